@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(h5jet VERSION 0.1.0 DESCRIPTION "Parallel chunk I/O for unchanged HDF5 programs" LANGUAGES C CXX)
+
+option(H5JET_TESTS "Build the tests" OFF)
+option(H5JET_BENCHMARKS "Build the benchmarks" OFF)
+option(H5JET_WERROR "Treat warnings as errors" OFF)
+set(H5JET_SANITIZE "" CACHE STRING "Value of -fsanitize=, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(base)
+add_subdirectory(codec)
+add_subdirectory(record)
+add_subdirectory(layout)
+add_subdirectory(cache)
+add_subdirectory(connector)
+
+if(H5JET_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+if(H5JET_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,1 @@
+h5jet_module(base Threads::Threads)

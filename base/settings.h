@@ -1,0 +1,26 @@
+// The process's settings: defaults < plugins.cfg beside the plugin < H5JET_CONFIG < H5JET_OPTIONS.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace h5jet {
+
+struct Settings {
+  std::size_t budget = 0;  // bytes
+  unsigned threads = 1;    // the calling thread counts as one
+  double w0 = 0.75;
+  bool read_ahead = true;
+  bool write_behind = true;
+  bool strict = false;
+  std::string stats;  // empty, "stderr", or a path in which %p is the process id
+
+  // One message for each bad setting, which kept its earlier value.
+  std::vector<std::string> problems;
+};
+
+// Reads the settings on first use and warns of each problem once. Never destroyed; safe from any thread.
+const Settings& settings();
+
+}  // namespace h5jet

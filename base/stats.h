@@ -1,0 +1,72 @@
+// Counters for the whole process, reported at exit when the `stats` setting asks for it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace h5jet {
+
+// Each name is a key of the report, and so a public interface.
+#define H5JET_COUNTERS(X) \
+  X(hits)                 \
+  X(misses)               \
+  X(inits)                \
+  X(flushes)              \
+  X(evictions)            \
+  X(revalidations)        \
+  X(read_ahead_started)   \
+  X(read_ahead_used)      \
+  X(direct_file_reads)    \
+  X(commit_failures)      \
+  X(peak_bytes)           \
+  X(reads_served)         \
+  X(reads_native)         \
+  X(writes_served)        \
+  X(writes_native)
+
+// Why a read or write went to the native connector: the keys of `native_reasons`.
+#define H5JET_REASONS(X)                                                                 \
+  X(not_chunked, "the dataset is contiguous or compact")                                 \
+  X(unfiltered, "the dataset's chunks have no filter")                                   \
+  X(virtual_dataset, "the dataset is virtual")                                           \
+  X(variable_length, "the type holds variable-length data or references")                \
+  X(conversion, "h5jet cannot do this type conversion exactly as HDF5 does")             \
+  X(filter_missing, "the host's HDF5 lacks one of the filters")                          \
+  X(filter, "h5jet has no encoder for one of the filters")                               \
+  X(edge_chunks, "the dataset leaves its partial edge chunks unfiltered")                \
+  X(allocation, "the dataset allocates all of its chunks at the first write")            \
+  X(fill, "a chunk is unallocated and HDF5's answer depends on its own state")           \
+  X(transfer_property, "the transfer list has a transform, a callback or its buffers")   \
+  X(selection, "the selection is empty, invalid, overlapping or made on another extent") \
+  X(grid, "the dataset has too many chunks to number in 64 bits")                        \
+  X(swmr, "the file is open for SWMR")                                                   \
+  X(mpi, "the transfer is collective, or the MPI file is writable")                      \
+  X(read_only, "the file is not open for writing")                                       \
+  X(alternating, "the call is small, and native calls on the dataset come too often")    \
+  X(budget, "a chunk's buffers do not fit in the budget or in memory")                   \
+  X(bad_chunk, "a chunk could not be read or decoded")
+
+enum class Counter : std::uint8_t {
+#define H5JET_ENUMERATOR(name, ...) name,
+  H5JET_COUNTERS(H5JET_ENUMERATOR)
+};
+enum class Reason : std::uint8_t { H5JET_REASONS(H5JET_ENUMERATOR) };
+#undef H5JET_ENUMERATOR
+
+// All of these are lock-free and safe from any thread.
+void count(Counter counter, std::uint64_t amount = 1) noexcept;
+void count(Reason reason) noexcept;
+void raise_to(Counter counter, std::uint64_t value) noexcept;
+std::uint64_t value_of(Counter counter) noexcept;
+
+std::string_view name_of(Reason reason) noexcept;
+std::string_view explain(Reason reason) noexcept;
+
+// The report as one JSON object.
+std::string stats_json();
+
+// Writes the report where the settings say, if anywhere.
+void report_stats() noexcept;
+
+}  // namespace h5jet

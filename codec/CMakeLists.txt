@@ -1,0 +1,1 @@
+h5jet_module(codec h5jet_base)

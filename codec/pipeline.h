@@ -1,0 +1,61 @@
+// A dataset's filter pipeline: bytes in, bytes out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace h5jet::codec {
+
+// One filter as the file stores it.
+struct FilterSpec {
+  unsigned id = 0;
+  bool optional = false;
+  std::vector<unsigned> parameters;
+};
+
+struct Digest {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  friend bool operator==(const Digest&, const Digest&) = default;
+};
+
+// Immutable, so any number of threads may share one. No member but the constructor throws, and none allocates
+// memory in proportion to the chunk: `scratch` has at least the size that the matching *_scratch_bytes gives.
+class Pipeline {
+ public:
+  // `filters` are in the order that writing applies them.
+  Pipeline(std::vector<FilterSpec> filters, std::size_t chunk_bytes);
+
+  [[nodiscard]] const std::vector<FilterSpec>& filters() const noexcept { return filters_; }
+  [[nodiscard]] std::size_t chunk_bytes() const noexcept { return chunk_bytes_; }
+  [[nodiscard]] bool can_decode() const noexcept;
+  [[nodiscard]] bool can_encode() const noexcept;
+
+  [[nodiscard]] std::size_t decode_scratch_bytes() const noexcept;
+  [[nodiscard]] std::size_t encode_scratch_bytes() const noexcept;
+  [[nodiscard]] std::size_t max_encoded_bytes() const noexcept;
+
+  // Undoes the filters whose bit in `mask` is clear. False unless that gives exactly one chunk, and HDF5 with the
+  // registered filters would accept the same bytes. Writes nowhere outside `chunk` and `scratch`.
+  [[nodiscard]] bool decode(ConstBytes stored, std::uint32_t mask, Bytes chunk, Bytes scratch) const noexcept;
+
+  // The element size of the byte shuffle that `decode` would undo last, or 0 if it would end otherwise. A caller
+  // that unshuffles by itself decodes with bit 0 of the mask set.
+  [[nodiscard]] std::size_t final_shuffle(std::uint32_t mask) const noexcept;
+
+  // Applies every filter and gives the size written to `stored`, which has `max_encoded_bytes`. The same input
+  // always gives the same output. Empty if memory ran out or the registered filter would skip this chunk.
+  [[nodiscard]] std::optional<std::size_t> encode(ConstBytes chunk, Bytes stored, Bytes scratch) const noexcept;
+
+  // Covers everything that decides the decoded bytes: `stored`, the mask, the filters and the chunk's size.
+  [[nodiscard]] Digest digest(ConstBytes stored, std::uint32_t mask) const noexcept;
+
+ private:
+  std::vector<FilterSpec> filters_;
+  std::size_t chunk_bytes_;
+};
+
+}  // namespace h5jet::codec

@@ -1,0 +1,29 @@
+#include "connector/host/api.h"
+
+#include <dlfcn.h>
+
+namespace h5jet::host {
+namespace {
+
+template <typename Function>
+bool find(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  return function != nullptr;
+}
+
+}  // namespace
+
+std::optional<Api> Api::bind(void* library) noexcept {
+  Api api;
+  bool complete = true;
+#define H5JET_FIND(name) complete &= find(library, #name, api.name);
+  H5JET_HDF5_FUNCTIONS(H5JET_FIND)
+#undef H5JET_FIND
+  find(library, "H5Eget_auto1", api.get_auto1);
+  find(library, "H5Eset_auto1", api.set_auto1);
+  api.parallel = dlsym(library, "H5Pset_fapl_mpio") != nullptr;
+  dlerror();  // the host must not find our failed look-ups there
+  return complete ? std::optional(api) : std::nullopt;
+}
+
+}  // namespace h5jet::host

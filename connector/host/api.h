@@ -1,0 +1,109 @@
+// The functions of one loaded HDF5 library. The plugin links to none, because a process can hold several.
+#pragma once
+
+#include <hdf5.h>
+
+#include <optional>
+
+// Use no HDF5 data symbol, nor a macro that hides one, such as H5T_NATIVE_INT or H5P_FILE_ACCESS.
+#define H5JET_HDF5_FUNCTIONS(X)   \
+  X(H5get_libversion)             \
+  X(H5atclose)                    \
+  X(H5free_memory)                \
+  X(H5Eauto_is_v2)                \
+  X(H5Eclear2)                    \
+  X(H5Eclose_msg)                 \
+  X(H5Eclose_stack)               \
+  X(H5Ecreate_msg)                \
+  X(H5Eget_auto2)                 \
+  X(H5Eget_current_stack)         \
+  X(H5Eget_num)                   \
+  X(H5Epush2)                     \
+  X(H5Eregister_class)            \
+  X(H5Eset_auto2)                 \
+  X(H5Eset_current_stack)         \
+  X(H5Ewalk2)                     \
+  X(H5FDdriver_query)             \
+  X(H5Fget_obj_count)             \
+  X(H5Fget_obj_ids)               \
+  X(H5Idec_ref)                   \
+  X(H5Iget_type)                  \
+  X(H5Pfill_value_defined)        \
+  X(H5Pget)                       \
+  X(H5Pget_alloc_time)            \
+  X(H5Pget_buffer)                \
+  X(H5Pget_chunk)                 \
+  X(H5Pget_chunk_cache)           \
+  X(H5Pget_chunk_opts)            \
+  X(H5Pget_class)                 \
+  X(H5Pequal)                     \
+  X(H5Pget_data_transform)        \
+  X(H5Pget_driver)                \
+  X(H5Pget_fill_time)             \
+  X(H5Pget_fill_value)            \
+  X(H5Pget_filter2)               \
+  X(H5Pget_layout)                \
+  X(H5Pget_nfilters)              \
+  X(H5Pget_page_buffer_size)      \
+  X(H5Pget_type_conv_cb)          \
+  X(H5Pset_fapl_sec2)             \
+  X(H5Screate_simple)             \
+  X(H5Sget_regular_hyperslab)     \
+  X(H5Sget_select_bounds)         \
+  X(H5Sget_select_npoints)        \
+  X(H5Sget_select_type)           \
+  X(H5Sget_simple_extent_dims)    \
+  X(H5Sis_regular_hyperslab)      \
+  X(H5Ssel_iter_close)            \
+  X(H5Ssel_iter_create)           \
+  X(H5Ssel_iter_get_seq_list)     \
+  X(H5Sselect_hyperslab)          \
+  X(H5Sselect_valid)              \
+  X(H5VLclose)                    \
+  X(H5VLget_connector_id_by_name) \
+  X(H5VLintrospect_get_conn_cls)  \
+  X(H5VLobject)                   \
+  X(H5Zfilter_avail)              \
+  X(H5Zget_filter_info)           \
+  X(H5Tcopy)                      \
+  X(H5Tencode)                    \
+  X(H5Tequal)                     \
+  X(H5Tget_size)                  \
+  X(H5Tlock)
+
+namespace h5jet::host {
+
+struct Api {
+#define H5JET_POINTER(name) decltype(&::name) name = nullptr;
+  H5JET_HDF5_FUNCTIONS(H5JET_POINTER)
+#undef H5JET_POINTER
+
+  // Null in a library built without its deprecated functions.
+  herr_t (*get_auto1)(herr_t (**)(void*), void**) = nullptr;
+  herr_t (*set_auto1)(herr_t (*)(void*), void*) = nullptr;
+
+  bool parallel = false;  // built with MPI
+
+  // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.
+  static std::optional<Api> bind(void* library) noexcept;
+};
+
+// Owns one reference to an HDF5 identifier of any kind; a negative one is none.
+class Id {
+ public:
+  Id(const Api& h5, hid_t id) noexcept : h5_(h5), id_(id) {}
+  Id(const Id&) = delete;
+  Id& operator=(const Id&) = delete;
+  ~Id() {
+    if (id_ >= 0) h5_.H5Idec_ref(id_);
+  }
+
+  [[nodiscard]] hid_t get() const noexcept { return id_; }
+  explicit operator bool() const noexcept { return id_ >= 0; }
+
+ private:
+  const Api& h5_;
+  hid_t id_;
+};
+
+}  // namespace h5jet::host

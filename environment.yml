@@ -1,0 +1,42 @@
+# Everything that builds, tests and checks h5jet, with HDF5 1.14.
+name: h5jet
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx=14
+  - cmake>=3.25
+  - ninja
+  # Libraries
+  - hdf5=1.14.6=nompi*
+  - tbb-devel
+  - libdeflate
+  - libhwy
+  - xxhash
+  - zstd
+  - lz4-c
+  - liblzf
+  - c-blosc2
+  - blosc
+  - libaec
+  - isa-l
+  - cli11
+  # Tests and benchmarks
+  - gtest
+  - gmock
+  - benchmark
+  - zlib
+  - python=3.12
+  - numpy
+  - h5py=3.16
+  - netcdf4
+  - hdf5plugin
+  - pytest
+  - pytest-mpi
+  - pytest-xdist
+  # Checks
+  - clang-format=21
+  - clang-tools=21
+  - ruff
+  - mypy

@@ -1,0 +1,1 @@
+h5jet_module(layout h5jet_record)

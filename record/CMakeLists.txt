@@ -1,0 +1,1 @@
+h5jet_module(record h5jet_base)

@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for each folder of unit/, which tests the module of that name.
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
+foreach(module IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${module}/*.cc)
+  add_executable(${module}_test ${sources})
+  target_link_libraries(${module}_test PRIVATE h5jet_${module} GTest::gmock_main)
+  gtest_discover_tests(${module}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${module})
+endforeach()
