@@ -1,0 +1,68 @@
+# A thin layer over CMake and pytest that first creates the conda environments they need. See `make help`.
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+
+ENVS := $(or $(realpath .env),$(abspath .env))
+JOBS ?= $(shell nproc)
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
+
+export PATH := $(ENVS)/main/bin:$(PATH)
+export CMAKE_PREFIX_PATH := $(ENVS)/main
+export CC := $(ENVS)/main/bin/gcc
+export CXX := $(ENVS)/main/bin/g++
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+export CTEST_PARALLEL_LEVEL ?= $(JOBS)
+# A shell that has h5jet switched on must not change what "stock" means here.
+unexport HDF5_VOL_CONNECTOR HDF5_PLUGIN_PATH H5JET_OPTIONS H5JET_CONFIG
+
+PYTHON := $(ENVS)/main/bin/python
+PYTEST := -m pytest -n $(JOBS)
+sources = $(shell find $(filter-out build build-% dist,$(patsubst %/,%,$(wildcard */))) -name '*.cc' -o -name '*.[ch]')
+
+# $(call environment,VARIABLE,FOLDER,FILE) makes $(VARIABLE) a prerequisite that stands for .env/FOLDER.
+# The stamp is named after the file's content, so a checkout that only touches the file updates nothing.
+define environment
+$1 := .env/$2/.stamp-$(firstword $(shell cksum $3))
+$$($1):
+	@$$(if $$(CONDA),,$$(error Building needs micromamba, mamba or conda on the PATH. Install micromamba or Miniforge \
+	  as its manual says, or build with plain CMake against libraries you already have))
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $$(CONDA) \
+	  $$(if $$(wildcard .env/$2/conda-meta),$$(if $$(findstring micromamba,$$(notdir $$(CONDA))),install,env update),env create) \
+	  --quiet --prefix $(ENVS)/$2 --file $3
+	@touch $$@
+endef
+$(eval $(call environment,MAIN_ENV,main,environment.yml))
+$(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
+
+.PHONY: help configure build build-all test lint sanitize demo bench bench-codecs
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+configure: $(MAIN_ENV)
+	cmake --preset release --log-level=WARNING
+
+build: configure ## Build the plugin into build/plugins
+	cmake --build build --target $(addsuffix /all,$(wildcard connector tools))
+
+build-all: configure
+	cmake --build build
+
+test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests on HDF5 1.14 and 2
+	ctest --preset release
+	$(PYTHON) $(PYTEST)
+	$(ENVS)/hdf5-2/bin/python $(PYTEST)
+
+lint: configure ## Run clang-format, clang-tidy, ruff and mypy
+	@clang-format --dry-run --Werror $(sources)
+	run-clang-tidy -quiet -j $(JOBS) -p build '^$(CURDIR)/(?!build)'
+	ruff check
+	ruff format --check
+	mypy
+
+# Python is not instrumented, so the harness preloads the sanitizer's runtime into each process that loads h5jet.
+sanitize: $(MAIN_ENV) ## Run the tests under the thread, address and undefined-behaviour sanitizers
+	cmake --workflow --preset tsan
+	cmake --workflow --preset asan
+	H5JET_BUILD=build-asan H5JET_PRELOAD=$(ENVS)/main/lib/libasan.so:$(ENVS)/main/lib/libstdc++.so \
+	  $(PYTHON) $(PYTEST) -m sanitize
