@@ -65,6 +65,27 @@
   X(H5VLobject)                   \
   X(H5Zfilter_avail)              \
   X(H5Zget_filter_info)           \
+  X(H5Tfind)                      \
+  X(H5Tconvert)                   \
+  X(H5Tget_class)                 \
+  X(H5Tget_super)                 \
+  X(H5Tget_nmembers)              \
+  X(H5Tget_member_type)           \
+  X(H5Tget_member_name)           \
+  X(H5Tget_member_offset)         \
+  X(H5Tget_member_value)          \
+  X(H5Tget_array_ndims)           \
+  X(H5Tget_array_dims2)           \
+  X(H5Tget_order)                 \
+  X(H5Tget_precision)             \
+  X(H5Tget_offset)                \
+  X(H5Tget_sign)                  \
+  X(H5Tget_fields)                \
+  X(H5Tget_ebias)                 \
+  X(H5Tget_norm)                  \
+  X(H5Tget_cset)                  \
+  X(H5Tget_strpad)                \
+  X(H5Tis_variable_str)           \
   X(H5Tcopy)                      \
   X(H5Tencode)                    \
   X(H5Tequal)                     \
