@@ -66,3 +66,12 @@ sanitize: $(MAIN_ENV) ## Run the tests under the thread, address and undefined-b
 	cmake --workflow --preset asan
 	H5JET_BUILD=build-asan H5JET_PRELOAD=$(ENVS)/main/lib/libasan.so:$(ENVS)/main/lib/libstdc++.so \
 	  $(PYTHON) $(PYTEST) -m sanitize
+
+demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a generated file
+	@$(PYTHON) demo/demo.py --plugins build/plugins -- $${FILE:+"$$FILE"}
+
+bench: build ## Time the yardstick's workloads against their targets; ARGS="--runs 3 read_" picks some
+	$(PYTHON) bench/yardstick.py --plugins build/plugins $(ARGS)
+
+bench-codecs: build ## The same for each codec, against its registered filter plugin
+	$(PYTHON) bench/codec_yardstick.py --plugins build/plugins $(ARGS)

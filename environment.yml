@@ -36,7 +36,8 @@ dependencies:
   - pytest-mpi
   - pytest-xdist
   # Checks
-  - clang-format=21
-  - clang-tools=21
+  - clang-format=22
+  - clang-tools=22
+  - clang-22  # the compiler's own headers, which clang-tidy needs
   - ruff
   - mypy
