@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/bytes.h"
 
 namespace h5jet::codec {
+
+class Filter;
 
 // One filter as the file stores it.
 struct FilterSpec {
@@ -38,6 +41,9 @@ class Pipeline {
   [[nodiscard]] std::size_t encode_scratch_bytes() const noexcept;
   [[nodiscard]] std::size_t max_encoded_bytes() const noexcept;
 
+  // An estimate of what the codec libraries allocate, and may keep, for each call that runs at the same time.
+  [[nodiscard]] std::size_t context_bytes(bool encoding) const noexcept;
+
   // Undoes the filters whose bit in `mask` is clear. False unless that gives exactly one chunk, and HDF5 with the
   // registered filters would accept the same bytes. Writes nowhere outside `chunk` and `scratch`.
   [[nodiscard]] bool decode(ConstBytes stored, std::uint32_t mask, Bytes chunk, Bytes scratch) const noexcept;
@@ -54,8 +60,34 @@ class Pipeline {
   [[nodiscard]] Digest digest(ConstBytes stored, std::uint32_t mask) const noexcept;
 
  private:
+  // A filter that changes its input.
+  struct Stage {
+    std::shared_ptr<const Filter> filter;  // null for fletcher32
+    std::uint32_t mask_bit = 0;
+    std::size_t plain_bytes = 0;  // the most that its decoded side holds
+  };
+
+  // Scratch is `buffers` intermediate results of `buffer_bytes_` each, then the filters' work area.
+  struct Memory {
+    std::size_t buffers = 0;
+    std::size_t work_bytes = 0;
+    std::size_t context_bytes = 0;
+  };
+
+  bool add_stage(const FilterSpec& spec, std::uint32_t mask_bit);
+  void plan_memory();
+
   std::vector<FilterSpec> filters_;
   std::size_t chunk_bytes_;
+  std::size_t max_encoded_bytes_;
+  std::vector<Stage> stages_;
+  bool can_decode_ = true;
+  bool can_encode_ = true;
+  std::size_t encode_copies_ = 0;  // stages that write to a new buffer
+  std::size_t buffer_bytes_ = 0;
+  Memory decoding_;
+  Memory encoding_;
+  Digest identity_;  // of the filters and the chunk's size
 };
 
 }  // namespace h5jet::codec

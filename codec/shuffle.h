@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "base/bytes.h"
+
 namespace h5jet::codec {
 
 // Equally spaced rows of elements inside a shuffled buffer, and where they go.
@@ -19,5 +21,9 @@ void unshuffle(const std::byte* planes, std::size_t elements, std::size_t elemen
                std::byte* out) noexcept;
 
 void shuffle(const std::byte* in, std::size_t elements, std::size_t element_size, std::byte* planes) noexcept;
+
+// The same for a whole buffer. Bytes after the last whole element stay where they are.
+void unshuffle_buffer(ConstBytes in, std::size_t element_size, std::byte* out) noexcept;
+void shuffle_buffer(ConstBytes in, std::size_t element_size, std::byte* out) noexcept;
 
 }  // namespace h5jet::codec

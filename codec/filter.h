@@ -1,0 +1,46 @@
+// What a pipeline needs from one filter.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "base/bytes.h"
+
+namespace h5jet::codec {
+
+using Parameters = std::span<const unsigned>;
+
+// The bytes written, or empty on failure.
+using Written = std::optional<std::size_t>;
+
+enum class Direction : std::uint8_t { kDecode, kEncode };
+
+// Immutable. `plain_bytes` is the most that the filter's decoded side can hold. `in`, `out` and `work` never overlap.
+class Filter {
+ public:
+  virtual ~Filter() = default;
+
+  // At least `plain_bytes`, and no less than what either `encode` or the registered filter can produce.
+  [[nodiscard]] virtual std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept = 0;
+
+  // The size of `work`.
+  [[nodiscard]] virtual std::size_t work_bytes(std::size_t /*plain_bytes*/, Direction) const noexcept { return 0; }
+
+  // What the filter's library allocates for one call at a time.
+  [[nodiscard]] virtual std::size_t context_bytes(std::size_t /*plain_bytes*/, Direction) const noexcept { return 0; }
+
+  // `in` is untrusted. Fails if the result would not fit `out`.
+  [[nodiscard]] virtual Written decode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;
+
+  [[nodiscard]] virtual bool can_encode() const noexcept { return true; }
+
+  // `out` has `max_encoded_bytes`.
+  [[nodiscard]] virtual Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;
+};
+
+// Null if the filter is unknown, or these parameters are not served.
+std::unique_ptr<Filter> make_filter(unsigned id, Parameters parameters);
+
+}  // namespace h5jet::codec

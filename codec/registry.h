@@ -1,0 +1,21 @@
+// The filters that h5jet implements.
+#pragma once
+
+#include "codec/filter.h"
+
+// Each name has a file in filters/ that defines make_NAME.
+#define H5JET_FILTERS(X) \
+  X(1, deflate)          \
+  X(2, shuffle)
+
+namespace h5jet::codec {
+
+// The pipeline treats these two specially. Fletcher32 only appends to its input, so it needs no Filter.
+inline constexpr unsigned kShuffleId = 2;
+inline constexpr unsigned kFletcher32Id = 3;
+
+#define H5JET_DECLARE_FILTER(id, name) std::unique_ptr<Filter> make_##name(Parameters parameters);
+H5JET_FILTERS(H5JET_DECLARE_FILTER)
+#undef H5JET_DECLARE_FILTER
+
+}  // namespace h5jet::codec
