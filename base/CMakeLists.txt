@@ -1,1 +1,1 @@
-h5jet_module(base Threads::Threads)
+h5jet_module(base Threads::Threads ${CMAKE_DL_LIBS})

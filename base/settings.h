@@ -7,14 +7,16 @@
 
 namespace h5jet {
 
+// Each member but `problems` has a row in the table of base/keys.cc.
 struct Settings {
   std::size_t budget = 0;  // bytes
   unsigned threads = 1;    // the calling thread counts as one
+  unsigned processes = 1;  // how many on this node share the default budget and threads
   double w0 = 0.75;
   bool read_ahead = true;
   bool write_behind = true;
   bool strict = false;
-  std::string stats;  // empty, "stderr", or a path in which %p is the process id
+  std::string stats;  // empty, "stderr", or an absolute path in which %p is the process id and %% is %
 
   // One message for each bad setting, which kept its earlier value.
   std::vector<std::string> problems;

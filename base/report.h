@@ -1,0 +1,13 @@
+// Delivers the statistics.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace h5jet {
+
+// Writes to "stderr" or to a path in which %p is the process id and %% is %, and warns if it cannot.
+// A forked child leaves a path without %p to its parent.
+void write_report(const std::string& report, std::string_view destination, bool forked);
+
+}  // namespace h5jet

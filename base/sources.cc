@@ -1,0 +1,72 @@
+#include "base/sources.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/keys.h"
+#include "base/machine.h"
+#include "base/syntax.h"
+#include "base/text.h"
+
+namespace h5jet {
+namespace {
+
+void apply_plugin_config(const Surroundings& surroundings, Settings& settings) {
+  if (surroundings.plugin_folder.empty()) return;
+  const std::string path = surroundings.plugin_folder + "/plugins.cfg";
+  if (const auto text = read_small_file(path)) {
+    apply_config(*text, path, settings);
+  } else if (const int cause = errno; cause != ENOENT) {
+    settings.problems.push_back("cannot read " + path + ": " + error_text(cause));
+  }
+}
+
+void apply_named_config(const Surroundings& surroundings, Settings& settings) {
+  const std::string path = surroundings.variable("H5JET_CONFIG");
+  if (path.empty()) return;
+  if (const auto text = read_small_file(path)) {
+    apply_config(*text, path, settings);
+  } else {
+    const int cause = errno;
+    settings.problems.push_back("H5JET_CONFIG: cannot read " + path + ": " + error_text(cause));
+  }
+}
+
+void fill_in_defaults(const Surroundings& surroundings, Settings& settings) {
+  constexpr std::uint64_t kLargestDefaultBudget = 1024 * kMiB;
+  if (settings.processes == kAutomaticCount) settings.processes = ranks_on_node(surroundings);
+  if (settings.budget == kAutomaticSize) {
+    settings.budget = std::min(kLargestDefaultBudget, memory_limit(surroundings) / 10) / settings.processes;
+  }
+  if (settings.threads == kAutomaticCount) {
+    settings.threads = std::clamp(cpu_limit(surroundings) / settings.processes, 1U, kMostThreads);
+  }
+}
+
+// The report is written at exit, when the program may be in another directory.
+void anchor_stats_path(const Surroundings& surroundings, std::string& path) {
+  if (path.empty() || path == "stderr" || path.starts_with('/')) return;
+  const bool at_home = path.starts_with("~/");
+  const std::string folder = at_home ? surroundings.variable("HOME") : surroundings.working_folder;
+  if (folder.empty()) return;
+  std::string escaped;
+  for (const char letter : folder) escaped.append(letter == '%' ? 2 : 1, letter);
+  path = escaped + '/' + path.substr(at_home ? 2 : 0);
+}
+
+}  // namespace
+
+Settings load_settings(const Surroundings& surroundings) {
+  Settings settings{.budget = kAutomaticSize, .threads = kAutomaticCount, .processes = kAutomaticCount};
+  apply_plugin_config(surroundings, settings);
+  apply_named_config(surroundings, settings);
+  apply_options(surroundings.variable("H5JET_OPTIONS"), "H5JET_OPTIONS", settings);
+  fill_in_defaults(surroundings, settings);
+  anchor_stats_path(surroundings, settings.stats);
+  return settings;
+}
+
+}  // namespace h5jet

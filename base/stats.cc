@@ -1,0 +1,89 @@
+#include "base/stats.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <exception>
+
+#include "base/report.h"
+#include "base/settings.h"
+#include "base/text.h"
+
+namespace h5jet {
+namespace {
+
+#define H5JET_NAME(name, ...) std::string_view(#name),
+#define H5JET_EXPLANATION(name, explanation) std::string_view(explanation),
+constexpr std::array kCounterNames{H5JET_COUNTERS(H5JET_NAME)};
+constexpr std::array kReasonNames{H5JET_REASONS(H5JET_NAME)};
+constexpr std::array kExplanations{H5JET_REASONS(H5JET_EXPLANATION)};
+#undef H5JET_NAME
+#undef H5JET_EXPLANATION
+
+// A cache line each, so that the workers' counts do not slow the caller's.
+struct alignas(64) Tally {
+  std::atomic<std::uint64_t> value{0};
+};
+
+constinit std::array<Tally, kCounterNames.size()> counters;
+constinit std::array<Tally, kReasonNames.size()> reasons;
+constinit bool forked = false;
+
+std::atomic<std::uint64_t>& tally(Counter counter) { return counters[static_cast<std::size_t>(counter)].value; }
+
+void restart_in_child() {
+  for (Tally& counter : counters) counter.value = 0;
+  for (Tally& reason : reasons) reason.value = 0;
+  forked = true;
+}
+
+[[gnu::constructor]] void watch_for_fork() { pthread_atfork(nullptr, nullptr, restart_in_child); }
+
+std::string member(std::string_view name, std::uint64_t value) {
+  return '"' + std::string(name) + "\": " + std::to_string(value);
+}
+
+}  // namespace
+
+void count(Counter counter, std::uint64_t amount) noexcept {
+  tally(counter).fetch_add(amount, std::memory_order_relaxed);
+}
+
+void count(Reason reason) noexcept {
+  reasons[static_cast<std::size_t>(reason)].value.fetch_add(1, std::memory_order_relaxed);
+}
+
+void raise_to(Counter counter, std::uint64_t value) noexcept {
+  std::uint64_t seen = value_of(counter);
+  while (seen < value && !tally(counter).compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
+  }
+}
+
+std::uint64_t value_of(Counter counter) noexcept { return tally(counter).load(std::memory_order_relaxed); }
+
+std::string_view name_of(Reason reason) noexcept { return kReasonNames[static_cast<std::size_t>(reason)]; }
+
+std::string_view explain(Reason reason) noexcept { return kExplanations[static_cast<std::size_t>(reason)]; }
+
+std::string stats_json() {
+  std::string json = "{";
+  for (std::size_t i = 0; i < counters.size(); ++i) json += member(kCounterNames[i], counters[i].value) + ", ";
+  json += member("budget_bytes", settings().budget) + ", " + member("threads", settings().threads);
+  json += ", \"native_reasons\": {";
+  for (std::size_t i = 0; i < reasons.size(); ++i) {
+    const std::uint64_t times = reasons[i].value;
+    if (times != 0) json += (json.ends_with('{') ? "" : ", ") + member(kReasonNames[i], times);
+  }
+  return json + "}}";
+}
+
+void report_stats() noexcept {
+  try {
+    if (!settings().stats.empty()) write_report(stats_json() + '\n', settings().stats, forked);
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+}
+
+}  // namespace h5jet

@@ -1,0 +1,57 @@
+#include "base/surroundings.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <string_view>
+
+namespace h5jet {
+namespace {
+
+std::string environment_variable(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// The loader keeps a relative name as it was given, so this holds only until the program changes directory.
+std::string plugin_folder() {
+  static const char anchor = 0;
+  Dl_info library{};
+  if (dladdr(&anchor, &library) == 0 || library.dli_fname == nullptr) return "";
+  const std::string_view path = library.dli_fname;
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return "";
+  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::string working_folder() {
+  std::array<char, PATH_MAX> path{};
+  return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+}
+
+std::uint64_t system_value(int name) { return static_cast<std::uint64_t>(std::max(sysconf(name), 1L)); }
+
+unsigned allowed_cpus() {
+  std::array<cpu_set_t, 8> sets{};  // one holds only 1024 CPUs
+  if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) {
+    return static_cast<unsigned>(system_value(_SC_NPROCESSORS_ONLN));
+  }
+  return static_cast<unsigned>(CPU_COUNT_S(sizeof sets, sets.data()));
+}
+
+}  // namespace
+
+Surroundings current_surroundings() {
+  return {.variable = environment_variable,
+          .plugin_folder = plugin_folder(),
+          .working_folder = working_folder(),
+          .ram_bytes = system_value(_SC_PHYS_PAGES) * system_value(_SC_PAGESIZE),
+          .allowed_cpus = allowed_cpus()};
+}
+
+}  // namespace h5jet
