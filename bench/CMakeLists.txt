@@ -1,1 +1,4 @@
 find_package(benchmark REQUIRED)
+
+add_executable(conversion_bench conversion_bench.cc)
+target_link_libraries(conversion_bench PRIVATE h5jet_connector HDF5::HDF5 benchmark::benchmark)

@@ -1,9 +1,15 @@
 #include "connector/describe/type.h"
 
+#include "connector/describe/type_plan.h"
+#include "connector/describe/type_probe.h"
+#include "record/float_mode.h"
+
 namespace h5jet::describe {
 
 bool is_fixed_size(const host::Api& h5, hid_t type) {
-  switch (h5.H5Tget_class(type)) {
+  constexpr int kComplex = 11;  // H5T_COMPLEX, new in HDF5 2.0
+  switch (static_cast<int>(h5.H5Tget_class(type))) {
+    case kComplex:
     case H5T_INTEGER:
     case H5T_FLOAT:
     case H5T_TIME:
@@ -31,8 +37,15 @@ bool is_fixed_size(const host::Api& h5, hid_t type) {
 }
 
 std::optional<record::Conversion> plan_conversion(const host::Api& h5, hid_t source, hid_t target) {
-  if (h5.H5Tequal(source, target) <= 0 || !is_fixed_size(h5, source)) return std::nullopt;
-  return record::Conversion::identity(h5.H5Tget_size(source));
+  if (!is_fixed_size(h5, source)) return std::nullopt;
+  if (h5.H5Tequal(source, target) > 0) return record::Conversion::identity(h5.H5Tget_size(source));
+  if (!is_fixed_size(h5, target)) return std::nullopt;
+
+  const record::DefaultFloatMode mode;  // also hides from the caller the exceptions that probes raise
+  const std::optional<TypePlanner::Plan> plan = TypePlanner(h5).plan(source, target);
+  if (!plan || (!plan->conversion.writes_whole_target() && !plan->sees_target)) return std::nullopt;
+  const std::optional<Probe> probe = Probe::run_on_pattern(h5, source, target);
+  return probe && probe->agrees_with(plan->conversion) ? std::optional(plan->conversion) : std::nullopt;
 }
 
 }  // namespace h5jet::describe

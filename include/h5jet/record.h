@@ -167,6 +167,7 @@ class BasicRecordArray {
     return BasicRecordArray<const Byte>::unchecked(first_, size_, count_, stride_, order_);
   }
 
+  [[nodiscard]] constexpr Byte* data() const noexcept { return first_; }
   [[nodiscard]] constexpr std::size_t count() const noexcept { return count_; }
   [[nodiscard]] constexpr std::size_t record_size() const noexcept { return size_; }
   [[nodiscard]] constexpr std::size_t stride() const noexcept { return stride_; }
@@ -175,6 +176,11 @@ class BasicRecordArray {
   constexpr BasicRecordView<Byte> operator[](std::size_t index) const noexcept {
     assert(index < count_);
     return BasicRecordView<Byte>({first_ + index * stride_, size_}, order_);
+  }
+
+  [[nodiscard]] constexpr BasicRecordArray slice(std::size_t first, std::size_t count) const noexcept {
+    assert(first <= count_ && count <= count_ - first);
+    return unchecked(count == 0 ? first_ : first_ + first * stride_, size_, count, stride_, order_);
   }
 
   // The same field of every record.
