@@ -16,9 +16,7 @@ dependencies:
   - xxhash
   - zstd
   - lz4-c
-  - liblzf
-  - c-blosc2
-  - blosc
+  - snappy
   - libaec
   - isa-l
   - cli11

@@ -8,9 +8,13 @@ function(h5jet_codec_library name header)
   target_link_libraries(h5jet_codec PUBLIC ${H5JET_${name}_LIBRARY})
 endfunction()
 
+h5jet_codec_library(aec libaec.h)
 h5jet_codec_library(deflate libdeflate.h)
 h5jet_codec_library(hwy hwy/highway.h)
+h5jet_codec_library(lz4 lz4.h)
+h5jet_codec_library(snappy snappy.h)
 h5jet_codec_library(xxhash xxhash.h)
+h5jet_codec_library(zstd zstd.h)
 
 # The kernels use fixed vectors of at most 32 bytes, so other targets would only add code.
 target_compile_definitions(h5jet_codec PRIVATE

@@ -68,4 +68,10 @@ struct Releaser {
 template <class T, auto release>
 using Owned = std::unique_ptr<T, Releaser<release>>;
 
+// Creates the object on first use. False if memory ran out.
+bool ensure(auto& owned, auto create, auto... arguments) noexcept {
+  if (!owned) owned.reset(create(arguments...));
+  return owned != nullptr;
+}
+
 }  // namespace h5jet::codec

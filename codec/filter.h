@@ -12,6 +12,14 @@ namespace h5jet::codec {
 
 using Parameters = std::span<const unsigned>;
 
+inline unsigned parameter_or(Parameters parameters, std::size_t index, unsigned absent) noexcept {
+  return index < parameters.size() ? parameters[index] : absent;
+}
+
+constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) noexcept {
+  return (value + divisor - 1) / divisor;
+}
+
 // The bytes written, or empty on failure.
 using Written = std::optional<std::size_t>;
 
@@ -34,10 +42,16 @@ class Filter {
   // `in` is untrusted. Fails if the result would not fit `out`.
   [[nodiscard]] virtual Written decode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;
 
-  [[nodiscard]] virtual bool can_encode() const noexcept { return true; }
+  [[nodiscard]] virtual bool can_encode(std::size_t /*plain_bytes*/) const noexcept { return true; }
 
   // `out` has `max_encoded_bytes`.
   [[nodiscard]] virtual Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;
+};
+
+class ReadOnlyFilter : public Filter {
+ public:
+  [[nodiscard]] bool can_encode(std::size_t) const noexcept final { return false; }
+  [[nodiscard]] Written encode(ConstBytes, Bytes, Bytes) const noexcept final { return {}; }
 };
 
 // Null if the filter is unknown, or these parameters are not served.

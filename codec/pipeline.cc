@@ -47,7 +47,7 @@ bool Pipeline::add_stage(const FilterSpec& spec, std::uint32_t mask_bit) {
     if (!stage.filter) return false;
     if (spec.id == kShuffleId && spec.parameters[0] == 1) return true;
     max_encoded_bytes_ = stage.filter->max_encoded_bytes(stage.plain_bytes);
-    can_encode_ = can_encode_ && stage.filter->can_encode();
+    can_encode_ = can_encode_ && stage.filter->can_encode(stage.plain_bytes);
   }
   stages_.push_back(std::move(stage));
   return true;
@@ -58,7 +58,7 @@ void Pipeline::plan_memory() {
   for (const Stage& stage : stages_) {
     if (!stage.filter) continue;
     ++transforms;
-    buffer_bytes_ = (stage.plain_bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+    buffer_bytes_ = divide_up(stage.plain_bytes, kCacheLine) * kCacheLine;
     const auto count = [&stage](Memory& memory, Direction direction) {
       memory.work_bytes = std::max(memory.work_bytes, stage.filter->work_bytes(stage.plain_bytes, direction));
       memory.context_bytes += stage.filter->context_bytes(stage.plain_bytes, direction);

@@ -6,7 +6,14 @@
 // Each name has a file in filters/ that defines make_NAME.
 #define H5JET_FILTERS(X) \
   X(1, deflate)          \
-  X(2, shuffle)
+  X(2, shuffle)          \
+  X(4, szip)             \
+  X(32000, lzf)          \
+  X(32001, blosc)        \
+  X(32004, lz4)          \
+  X(32008, bitshuffle)   \
+  X(32015, zstd)         \
+  X(32026, blosc2)
 
 namespace h5jet::codec {
 

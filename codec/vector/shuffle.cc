@@ -12,8 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace h5jet::codec::HWY_NAMESPACE {
 
-// A kernel moves one vector's worth of elements, starting at `at` in a run of `length`. kSize is the element size
-// where that is a power of two up to 16, else 0: those go 16 bytes of each element at a time.
+// kSize is the element size if that is a small power of two, else 0: those go 16 bytes of each element at a time.
 template <std::size_t kSize>
 struct Unshuffler {
   const std::uint8_t* planes;
@@ -80,25 +79,6 @@ struct Shuffler {
     }
   }
 };
-
-// The last vector overlaps the one before it, so a tail costs one step.
-template <class D, class Kernel>
-HWY_INLINE void run_vectors(const Kernel& kernel, std::size_t length) {
-  for (std::size_t at = 0; at < length; at += kLanes<D>) {
-    kernel.template vector<D>(std::min(at, length - kLanes<D>), length);
-  }
-}
-
-template <class Kernel>
-HWY_INLINE void run(const Kernel& kernel, std::size_t length) {
-  if (length >= kLanes<Wide>) {
-    run_vectors<Wide>(kernel, length);
-  } else if (length >= kLanes<Narrow>) {
-    run_vectors<Narrow>(kernel, length);
-  } else {
-    for (std::size_t at = 0; at < length; ++at) kernel.one(at);
-  }
-}
 
 template <std::size_t kSize>
 void unshuffle_sized(Unshuffler<0> first, UnshuffleRows rows) {

@@ -104,6 +104,26 @@ struct Tile {
   }
 };
 
+// The last vector overlaps the one before it, so a tail costs one step.
+template <class D, class Kernel>
+HWY_INLINE void run_vectors(const Kernel& kernel, std::size_t length) {
+  for (std::size_t at = 0; at < length; at += kLanes<D>) {
+    kernel.template vector<D>(HWY_MIN(at, length - kLanes<D>), length);
+  }
+}
+
+// A kernel moves `one` column, or a `vector` of them that starts at `at` in a run of `length`.
+template <class Kernel>
+HWY_INLINE void run(const Kernel& kernel, std::size_t length) {
+  if (length >= kLanes<Wide>) {
+    run_vectors<Wide>(kernel, length);
+  } else if (length >= kLanes<Narrow>) {
+    run_vectors<Narrow>(kernel, length);
+  } else {
+    for (std::size_t at = 0; at < length; ++at) kernel.one(at);
+  }
+}
+
 }  // namespace h5jet::codec::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

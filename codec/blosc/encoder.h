@@ -1,0 +1,39 @@
+// Writes Blosc1 chunks.
+#pragma once
+
+#include "codec/blosc/chunk.h"
+
+namespace h5jet::codec::blosc {
+
+// Numbered as in the filters' parameters.
+enum class Compressor : std::uint8_t { kBloscLz, kLz4, kLz4Hc, kSnappy, kZlib, kZstd };
+
+inline constexpr unsigned kMaxLevel = 9;
+
+class Encoder {
+ public:
+  // `element_size` is 1 to 255. Level 0 stores.
+  Encoder(Compressor compressor, unsigned level, Shuffle shuffle, std::size_t element_size) noexcept;
+
+  [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept;
+  [[nodiscard]] std::size_t work_bytes(std::size_t plain_bytes) const noexcept;
+  [[nodiscard]] std::size_t context_bytes(std::size_t plain_bytes) const noexcept;
+
+  // What will not shrink is stored raw behind the header.
+  [[nodiscard]] std::size_t encode(ConstBytes in, Bytes out, Bytes work) const noexcept;
+
+ private:
+  [[nodiscard]] std::size_t block_bytes(std::size_t plain_bytes) const noexcept;
+  [[nodiscard]] bool splits(std::size_t block_bytes) const noexcept;
+  [[nodiscard]] ConstBytes shuffled(ConstBytes block, Bytes work) const noexcept;
+  [[nodiscard]] Written encode_blocks(ConstBytes in, Bytes out, Bytes work) const noexcept;
+
+  Compressor compressor_;
+  unsigned level_;
+  Shuffle shuffle_;
+  std::size_t element_size_;
+  const Stream* stream_;
+  int stream_level_;
+};
+
+}  // namespace h5jet::codec::blosc

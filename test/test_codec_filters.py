@@ -1,0 +1,103 @@
+"""h5jet's codecs against the registered filters, chunk by chunk and without the connector."""
+
+from functools import cache
+
+import h5py
+import numpy as np
+import pytest
+
+pytest.importorskip("hdf5plugin")
+
+from codec_samples import (
+    FILTERS,
+    WRITTEN,
+    Sample,
+    arrays,
+    decode,
+    encode,
+    filters_of,
+    registered_decode,
+    samples,
+)
+
+SMALL, LARGE = arrays(20), arrays(5000)
+SIZES = {"small": SMALL, "large": LARGE}
+
+
+@cache
+def made(name, size):
+    return list(samples(name, SIZES[size]))
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("name", FILTERS)
+def test_decodes_what_the_registered_filter_wrote(name):
+    chunks = made(name, "small") + made(name, "large")
+    assert sum(chunk.mask == 0 for chunk in chunks) >= 8 or name == "blosc-stored"
+    wrong = [chunk.name for chunk, plain in zip(chunks, decode(chunks), strict=True) if plain != chunk.plain]
+    assert not wrong
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("name", WRITTEN)
+def test_the_registered_filter_decodes_what_h5jet_wrote(name):
+    for size, inputs in SIZES.items():
+        chunks = made(name, size)
+        ours = theirs = 0
+        for chunk, stored in zip(chunks, encode(chunks), strict=True):
+            if stored is None:
+                assert name.startswith("lzf") and len(chunk.stored) > 0.95 * len(chunk.plain), chunk.name
+                continue
+            assert registered_decode(name, inputs[chunk.name], stored) == chunk.plain, chunk.name
+            assert decode([Sample(chunk.name, chunk.filters, 0, chunk.plain, stored)]) == [chunk.plain], chunk.name
+            ours, theirs = ours + len(stored), theirs + len(chunk.stored)
+        assert size == "small" or ours <= 1.02 * theirs
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("name", FILTERS)
+def test_refuses_truncated_chunks(name):
+    whole = [chunk for chunk in made(name, "small") if chunk.name in ("counts", "sparse")]
+    cut = [chunk.storing(chunk.stored[:size]) for chunk in whole for size in range(len(chunk.stored) - 1)]
+    assert not any(decode(cut))
+
+
+@pytest.mark.parametrize(
+    ("name", "offset"),
+    [("lz4-blocks", 0), ("bitshuffle-lz4", 0), ("blosc-defaults", 4), ("szip-nn", 0), ("blosc2-lz4-1", 30)],
+)
+def test_refuses_an_absurd_size(name, offset):
+    chunk = next(chunk for chunk in made(name, "small") if chunk.name == "ones")
+    absurd = chunk.storing(chunk.stored[:offset] + b"\x7f" * 4 + chunk.stored[offset + 4 :])
+    assert decode([chunk, absurd]) == [chunk.plain, None]
+
+
+def first_chunk(dataset):
+    """The first chunk as stored, with the part of its content that lies inside the dataset."""
+    origin = dataset.id.get_chunk_info(0).chunk_offset
+    mask, stored = dataset.id.read_direct_chunk(origin)
+    kind, file_space = dataset.id.get_type(), dataset.id.get_space()
+    inside = tuple(map(min, dataset.chunks, np.subtract(dataset.shape, origin)))
+    file_space.select_hyperslab(origin, inside)
+    content = np.zeros(inside, f"V{kind.get_size()}")
+    dataset.id.read(h5py.h5s.create_simple(inside), file_space, content, kind)
+    blank = np.zeros(dataset.chunks, content.dtype).tobytes()
+    return Sample(dataset.name, filters_of(dataset), mask, blank, stored), content
+
+
+def test_decodes_real_files(corpus):
+    found = []
+
+    def visit(_, item):
+        chunked = isinstance(item, h5py.Dataset) and item.chunks and item.id.get_num_chunks()
+        if chunked and not item.dtype.hasobject:
+            found.append((*first_chunk(item), item.chunks))
+
+    for path in corpus:
+        with h5py.File(path) as file:
+            file.visititems(visit)
+    assert found
+    for (chunk, content, shape), plain in zip(found, decode([chunk for chunk, _, _ in found]), strict=True):
+        assert plain is not None, chunk.name
+        inside = np.frombuffer(plain, content.dtype).reshape(shape)[tuple(map(slice, content.shape))]
+        assert inside.tobytes() == content.tobytes(), chunk.name
