@@ -110,6 +110,7 @@ void register_all() {
 }  // namespace
 }  // namespace h5jet
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a pair that is not planned ends the run
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   h5jet::register_all();

@@ -12,12 +12,19 @@
 namespace h5jet::record {
 namespace {
 
-// Every `cast` below selects rather than branches, so that its loop vectorises.
-
 template <typename T>
 using Limits = std::numeric_limits<T>;
 
 enum class Half : std::uint16_t {};
+
+// The compiler turns a chain of ?: into branches, and then cannot vectorise the loop.
+template <typename T>
+T select(bool condition, T if_true, T if_false) {
+  using Bits = h5jet::detail::Unsigned<sizeof(T)>;
+  const auto mask = static_cast<Bits>(-static_cast<Bits>(condition));
+  return std::bit_cast<T>(
+      static_cast<Bits>((std::bit_cast<Bits>(if_true) & mask) | (std::bit_cast<Bits>(if_false) & ~mask)));
+}
 
 template <std::integral To, std::integral From>
 To cast(From value, const CornerCases& /*corners*/) {
@@ -35,11 +42,10 @@ template <std::integral To, std::floating_point From>
 To cast(From value, const CornerCases& corners) {
   constexpr auto kLow = static_cast<From>(Limits<To>::min());
   constexpr auto kHigh = static_cast<From>(Limits<To>::max());
-  const From raised = value > kLow ? value : kLow;
-  auto result = static_cast<To>(raised < kHigh ? raised : kLow);
-  result = value > kHigh ? Limits<To>::max() : result;
-  result = value == kHigh ? static_cast<To>(corners.from_maximum) : result;
-  return std::isnan(value) ? static_cast<To>(corners.from_nan) : result;
+  auto result = static_cast<To>(select((value > kLow) & (value < kHigh), value, kLow));
+  result = select(value > kHigh, Limits<To>::max(), result);
+  result = select(value == kHigh, static_cast<To>(corners.from_maximum), result);
+  return select(std::isnan(value), static_cast<To>(corners.from_nan), result);
 }
 
 template <std::same_as<float> To>

@@ -1,5 +1,6 @@
 #include "connector/describe/type.h"
 
+#include "connector/describe/type_leaf.h"
 #include "connector/describe/type_plan.h"
 #include "connector/describe/type_probe.h"
 #include "record/float_mode.h"
@@ -7,9 +8,8 @@
 namespace h5jet::describe {
 
 bool is_fixed_size(const host::Api& h5, hid_t type) {
-  constexpr int kComplex = 11;  // H5T_COMPLEX, new in HDF5 2.0
   switch (static_cast<int>(h5.H5Tget_class(type))) {
-    case kComplex:
+    case kComplexClass:
     case H5T_INTEGER:
     case H5T_FLOAT:
     case H5T_TIME:

@@ -1,33 +1,16 @@
 #include "connector/describe/type_plan.h"
 
 #include <algorithm>
-#include <array>
-#include <memory>
-#include <string>
-#include <unordered_map>
 
+#include "connector/describe/type_leaf.h"
 #include "connector/describe/type_number.h"
 #include "connector/describe/type_origin.h"
-#include "connector/describe/type_probe.h"
 #include "record/composite.h"
-#include "record/lookup.h"
-#include "record/text.h"
 
 namespace h5jet::describe {
 namespace {
 
 using record::Conversion;
-
-// The index of each member of a compound or an enumeration. Empty on failure.
-std::unordered_map<std::string, unsigned> members_by_name(const host::Api& h5, hid_t type) {
-  std::unordered_map<std::string, unsigned> members;
-  const int count = h5.H5Tget_nmembers(type);
-  for (int i = 0; i < count; ++i) {
-    const std::unique_ptr<char, decltype(h5.H5free_memory)> name(h5.H5Tget_member_name(type, i), h5.H5free_memory);
-    if (!name || !members.emplace(name.get(), i).second) return {};
-  }
-  return members;
-}
 
 std::vector<std::size_t> sorted_offsets(const host::Api& h5, hid_t type, std::size_t members) {
   std::vector<std::size_t> offsets(members);
@@ -39,67 +22,6 @@ std::vector<std::size_t> sorted_offsets(const host::Api& h5, hid_t type, std::si
 // A damaged file can describe a member that leaves its record.
 bool fits(std::size_t offset, std::size_t size, std::size_t record_size) {
   return offset <= record_size && size <= record_size - offset;
-}
-
-std::optional<record::Text> describe_text(const host::Api& h5, hid_t type) {
-  using Padding = record::Text::Padding;
-  const std::size_t size = h5.H5Tget_size(type);
-  switch (h5.H5Tget_strpad(type)) {
-    case H5T_STR_NULLTERM:
-      return record::Text{size, Padding::kTerminated};
-    case H5T_STR_NULLPAD:
-      return record::Text{size, Padding::kNulls};
-    case H5T_STR_SPACEPAD:
-      return record::Text{size, Padding::kSpaces};
-    default:
-      return std::nullopt;
-  }
-}
-
-std::optional<Conversion> plan_text(const host::Api& h5, hid_t source, hid_t target) {
-  const std::optional<record::Text> from = describe_text(h5, source);
-  const std::optional<record::Text> to = describe_text(h5, target);
-  return from && to ? std::optional(record::convert_text(*from, *to)) : std::nullopt;
-}
-
-std::optional<Conversion> plan_enumerations(const host::Api& h5, hid_t source, hid_t target) {
-  const std::size_t source_size = h5.H5Tget_size(source);
-  const std::size_t target_size = h5.H5Tget_size(target);
-  if (std::max(source_size, target_size) > sizeof(record::Replacement::source)) return std::nullopt;
-  const auto targets = members_by_name(h5, target);
-  std::vector<record::Replacement> table;
-  std::vector<std::byte> values;
-  for (const auto& [name, index] : members_by_name(h5, source)) {
-    const auto match = targets.find(name);
-    record::Replacement& entry = table.emplace_back();
-    if (match == targets.end() || h5.H5Tget_member_value(source, index, entry.source.data()) < 0 ||
-        h5.H5Tget_member_value(target, match->second, entry.target.data()) < 0) {
-      return std::nullopt;
-    }
-    values.insert(values.end(), entry.source.data(), entry.source.data() + source_size);
-  }
-  if (table.empty()) return std::nullopt;
-  Conversion conversion = record::convert_by_table(source_size, target_size, table);
-  const std::optional<Probe> probe = Probe::run(h5, source, target, std::move(values));
-  return probe && probe->agrees_with(conversion) ? std::optional(std::move(conversion)) : std::nullopt;
-}
-
-bool is_enumeration_of(const host::Api& h5, hid_t type, hid_t integer) {
-  if (h5.H5Tget_class(type) != H5T_ENUM) return false;
-  const host::Id base(h5, h5.H5Tget_super(type));
-  return base && h5.H5Tequal(base.get(), integer) > 0;
-}
-
-// h5py reads and writes every enumeration as its base integer, and a bitfield as an integer or a bool, through
-// functions of its own that leave the bytes as they are.
-std::optional<Conversion> plan_h5py_copy(const host::Api& h5, hid_t source, hid_t target) {
-  const bool bitfield = h5.H5Tget_class(source) == H5T_BITFIELD || h5.H5Tget_class(target) == H5T_BITFIELD;
-  if (!bitfield && !is_enumeration_of(h5, source, target) && !is_enumeration_of(h5, target, source))
-    return std::nullopt;
-  if (h5.H5Tget_size(source) != h5.H5Tget_size(target)) return std::nullopt;
-  const Conversion copy = Conversion::identity(h5.H5Tget_size(source));
-  const std::optional<Probe> probe = Probe::run_on_pattern(h5, source, target);
-  return probe && probe->agrees_with(copy) ? std::optional(copy) : std::nullopt;
 }
 
 bool is_number(H5T_class_t kind) { return kind == H5T_INTEGER || kind == H5T_FLOAT; }
@@ -141,6 +63,7 @@ std::optional<Conversion> TypePlanner::plan_by_class(hid_t source, hid_t target)
     const std::optional<Plan> numbers = base ? plan(base.get(), target) : std::nullopt;
     return numbers ? std::optional(numbers->conversion) : std::nullopt;
   }
+  if (from == kComplexClass || to == kComplexClass) return plan_complex_copy(h5_, source, target);
   switch (from == to ? from : H5T_NO_CLASS) {
     case H5T_BITFIELD:
       return h5_.H5Tget_size(source) == h5_.H5Tget_size(target) ? plan_numbers(h5_, source, target) : std::nullopt;
