@@ -3,6 +3,7 @@ project(h5jet VERSION 0.1.0 DESCRIPTION "Parallel chunk I/O for unchanged HDF5 p
 
 option(H5JET_TESTS "Build the tests" OFF)
 option(H5JET_BENCHMARKS "Build the benchmarks" OFF)
+option(H5JET_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 option(H5JET_WERROR "Treat warnings as errors" OFF)
 set(H5JET_SANITIZE "" CACHE STRING "Value of -fsanitize=, such as address,undefined")
 
@@ -20,6 +21,9 @@ if(H5JET_TESTS)
   enable_testing()
   add_subdirectory(test)
   add_subdirectory(examples)
+endif()
+if(H5JET_TESTS OR H5JET_FUZZ)
+  add_subdirectory(test/fuzz)
 endif()
 if(H5JET_BENCHMARKS)
   add_subdirectory(bench)

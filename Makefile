@@ -33,6 +33,7 @@ $$($1):
 endef
 $(eval $(call environment,MAIN_ENV,main,environment.yml))
 $(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
+$(eval $(call environment,FUZZ_ENV,fuzz,environment-fuzz.yml))
 
 .PHONY: help configure build build-all test lint sanitize demo bench bench-codecs
 
@@ -67,6 +68,22 @@ sanitize: $(MAIN_ENV) ## Run the tests under the thread, address and undefined-b
 	cmake --workflow --preset asan
 	H5JET_BUILD=build-asan H5JET_PRELOAD=$(ENVS)/main/lib/libasan.so:$(ENVS)/main/lib/libstdc++.so \
 	  $(PYTHON) $(PYTEST) -m sanitize
+
+FUZZ_SECONDS ?= 600
+FUZZERS ?= $(patsubst test/fuzz/%_fuzz.cc,%,$(wildcard test/fuzz/*_fuzz.cc))
+.PHONY: fuzz fuzz-build
+fuzz: $(addprefix fuzz-run-,$(FUZZERS)) ## Run each libFuzzer target for FUZZ_SECONDS (600); FUZZERS=codec picks one
+
+fuzz-build: $(MAIN_ENV) $(FUZZ_ENV)
+	CC=$(ENVS)/fuzz/bin/clang CXX=$(ENVS)/fuzz/bin/clang++ cmake --preset fuzz --log-level=WARNING
+	cmake --build build-fuzz --target $(addsuffix _fuzz,$(FUZZERS))
+
+# test/fuzz/NAME_seeds.py, where there is one, writes valid inputs for the fuzzer to start from.
+fuzz-run-%: fuzz-build
+	mkdir -p build-fuzz/corpus/$*
+	$(if $(wildcard test/fuzz/$*_seeds.py),PYTHONPATH=test $(PYTHON) test/fuzz/$*_seeds.py build-fuzz/corpus/$*)
+	PATH=$(ENVS)/fuzz/bin:$$PATH build-fuzz/test/fuzz/$*_fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
+	  -malloc_limit_mb=64 -print_final_stats=1 -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$*
 
 demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a generated file
 	@$(PYTHON) demo/demo.py --plugins build/plugins -- $${FILE:+"$$FILE"}

@@ -11,6 +11,5 @@ foreach(module IN LISTS folders)
 endforeach()
 target_link_libraries(connector_test PRIVATE HDF5::HDF5)
 
-
 add_executable(codec_driver codec_driver/main.cc)
 target_link_libraries(codec_driver PRIVATE h5jet_codec)

@@ -34,9 +34,10 @@ inline std::optional<Buffer> encoded(const Pipeline& pipeline, ConstBytes chunk)
   return Buffer(stored.data(), stored.data() + *size);
 }
 
-inline std::optional<Buffer> decoded(const Pipeline& pipeline, ConstBytes stored, std::uint32_t mask = 0) {
-  Buffer chunk(pipeline.chunk_bytes(), std::byte{0xa5});
-  Buffer scratch(pipeline.decode_scratch_bytes());
+inline std::optional<Buffer> decoded(const Pipeline& pipeline, ConstBytes stored, std::uint32_t mask = 0,
+                                     std::byte fill = std::byte{0xa5}) {
+  Buffer chunk(pipeline.chunk_bytes(), fill);
+  Buffer scratch(pipeline.decode_scratch_bytes(), fill);
   if (!pipeline.decode(stored, mask, chunk, scratch)) return {};
   return chunk;
 }

@@ -1,0 +1,12 @@
+# One libFuzzer program for each *_fuzz.cc. Other builds only compile them, so that they are kept working and linted.
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  if(H5JET_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE h5jet_codec $<TARGET_NAME_IF_EXISTS:h5jet_freespace>)
+endforeach()
