@@ -15,6 +15,7 @@ add_subdirectory(codec)
 add_subdirectory(record)
 add_subdirectory(layout)
 add_subdirectory(cache)
+add_subdirectory(freespace)
 add_subdirectory(connector)
 
 if(H5JET_TESTS)

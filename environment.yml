@@ -20,6 +20,7 @@ dependencies:
   - libaec
   - isa-l
   - cli11
+  - parallel-hashmap
   # Tests and benchmarks
   - gtest
   - gmock

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/text.h"
 #include "base/values.h"
@@ -37,6 +38,17 @@ std::optional<std::string> destination(std::string_view text) {
   return std::string(text);
 }
 
+std::optional<std::vector<std::string>> class_list(std::string_view text) {
+  std::vector<std::string> names;
+  for (const std::string_view part : split(text, ' ')) {
+    const std::string_view name = trim(part);
+    if (name.empty()) continue;
+    if (name != "small" && name != "punched" && name != "plain" && !name.ends_with(".so")) return std::nullopt;
+    names.emplace_back(name);
+  }
+  return names.empty() ? std::nullopt : std::optional(names);
+}
+
 constexpr std::string_view kSwitch = "on or off";
 
 // A new key needs a member of Settings, a row here, and entries in plugins.cfg and docs/settings.md.
@@ -47,6 +59,9 @@ constexpr std::array kKeys{
     Key{"w0", "a number from 0 to 1, such as 0.75", assign<&Settings::w0, parse_fraction>},
     Key{"read_ahead", kSwitch, assign<&Settings::read_ahead, parse_switch>},
     Key{"write_behind", kSwitch, assign<&Settings::write_behind, parse_switch>},
+    Key{"reclaim", kSwitch, assign<&Settings::reclaim, parse_switch>},
+    Key{"section_classes", "small, punched, plain or libraries ending in .so, separated by spaces",
+        assign<&Settings::section_classes, class_list>},
     Key{"strict", kSwitch, assign<&Settings::strict, parse_switch>},
     Key{"stats", "stderr, a file name, or off", assign<&Settings::stats, destination>},
 };

@@ -16,6 +16,8 @@ struct Settings {
   bool read_ahead = true;
   bool write_behind = true;
   bool strict = false;
+  bool reclaim = false;
+  std::vector<std::string> section_classes{"small", "punched", "plain"};  // built-in names or paths of libraries
   std::string stats;  // empty, "stderr", or an absolute path in which %p is the process id and %% is %
 
   // One message for each bad setting, which kept its earlier value.

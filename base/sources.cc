@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/keys.h"
@@ -57,6 +58,15 @@ void anchor_stats_path(const Surroundings& surroundings, std::string& path) {
   path = escaped + '/' + path.substr(at_home ? 2 : 0);
 }
 
+// Code is never loaded from the working directory.
+void anchor_class_libraries(const Surroundings& surroundings, std::vector<std::string>& names) {
+  for (std::string& name : names) {
+    if (name.ends_with(".so") && !name.starts_with('/') && !surroundings.plugin_folder.empty()) {
+      name.insert(0, surroundings.plugin_folder + '/');
+    }
+  }
+}
+
 }  // namespace
 
 Settings load_settings(const Surroundings& surroundings) {
@@ -66,6 +76,7 @@ Settings load_settings(const Surroundings& surroundings) {
   apply_options(surroundings.variable("H5JET_OPTIONS"), "H5JET_OPTIONS", settings);
   fill_in_defaults(surroundings, settings);
   anchor_stats_path(surroundings, settings.stats);
+  anchor_class_libraries(surroundings, settings.section_classes);
   return settings;
 }
 

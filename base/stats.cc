@@ -8,6 +8,7 @@
 
 #include "base/report.h"
 #include "base/settings.h"
+#include "base/space_stats.h"
 #include "base/text.h"
 
 namespace h5jet {
@@ -35,6 +36,7 @@ std::atomic<std::uint64_t>& tally(Counter counter) { return counters[static_cast
 void restart_in_child() {
   for (Tally& counter : counters) counter.value = 0;
   for (Tally& reason : reasons) reason.value = 0;
+  reset_space_stats();
   forked = true;
 }
 
@@ -70,6 +72,7 @@ std::string stats_json() {
   std::string json = "{";
   for (std::size_t i = 0; i < counters.size(); ++i) json += member(kCounterNames[i], counters[i].value) + ", ";
   json += member("budget_bytes", settings().budget) + ", " + member("threads", settings().threads);
+  if (settings().reclaim) json += ", \"reclaim\": " + space_stats_json();
   json += ", \"native_reasons\": {";
   for (std::size_t i = 0; i < reasons.size(); ++i) {
     const std::uint64_t times = reasons[i].value;

@@ -1,0 +1,45 @@
+// Disjoint sections, found by place and by class and size. Every operation takes logarithmic time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "freespace/checked_class.h"
+
+namespace h5jet::freespace {
+
+class SectionIndex {
+ public:
+  SectionIndex();
+  ~SectionIndex();
+
+  [[nodiscard]] std::size_t size() const noexcept;
+
+  // The section must overlap none.
+  void insert(const Section& section);
+
+  // Removes and returns the section that starts at `offset`, which must exist.
+  Section extract(std::uint64_t offset);
+
+  // The last section that starts before `offset`, and the first that does not.
+  struct Neighbours {
+    std::optional<Section> before;
+    std::optional<Section> after;
+  };
+  [[nodiscard]] Neighbours around(std::uint64_t offset) const;
+
+  // The range of the first section of a type, in the order of size and then offset, that is not before `least`.
+  [[nodiscard]] std::optional<Range> smallest(std::uint32_t type, Range least) const;
+
+  // In the order of their offsets.
+  void for_each(const std::function<void(const Section&)>& visit) const;
+
+ private:
+  struct Trees;
+  std::unique_ptr<Trees> trees_;
+};
+
+}  // namespace h5jet::freespace
