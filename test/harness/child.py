@@ -9,4 +9,4 @@ if __name__ == "__main__":
     with job.open("rb") as stream:
         sys.path[:] = pickle.load(stream)
         function, arguments = pickle.load(stream)
-    answer.write_bytes(pickle.dumps(function(*arguments)))
+    answer.write_bytes(pickle.dumps(function(*arguments), protocol=5))  # earlier ones lose an array's byte order

@@ -96,7 +96,7 @@ class Host:
         """Call a module-level function. Takes the settings of `run`."""
         with tempfile.TemporaryDirectory() as folder:
             job, answer = Path(folder, "job"), Path(folder, "answer")
-            job.write_bytes(pickle.dumps(sys.path) + pickle.dumps((function, arguments)))
+            job.write_bytes(pickle.dumps(sys.path) + pickle.dumps((function, arguments), protocol=5))
             child = Path(__file__).with_name("child.py")
             run = self.run([sys.executable, "-P", "-X", "faulthandler", child, job, answer], **settings)
             if answer.exists():
