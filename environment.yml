@@ -18,7 +18,6 @@ dependencies:
   - lz4-c
   - snappy
   - libaec
-  - isa-l
   - cli11
   - parallel-hashmap
   # Tests and benchmarks

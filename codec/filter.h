@@ -25,10 +25,14 @@ using Written = std::optional<std::size_t>;
 
 enum class Direction : std::uint8_t { kDecode, kEncode };
 
-// Immutable. `plain_bytes` is the most that the filter's decoded side can hold. `in`, `out` and `work` never overlap.
+// Shared between threads. `plain_bytes` is the most that the filter's decoded side can hold. `in`, `out` and `work`
+// never overlap.
 class Filter {
  public:
   virtual ~Filter() = default;
+
+  // Called before any other member if the byte shuffle comes just before this filter.
+  virtual void expect_shuffled_input() noexcept {}
 
   // At least `plain_bytes`, and no less than what either `encode` or the registered filter can produce.
   [[nodiscard]] virtual std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept = 0;

@@ -39,13 +39,15 @@ Pipeline::Pipeline(std::vector<FilterSpec> filters, std::size_t chunk_bytes)
 }
 
 bool Pipeline::add_stage(const FilterSpec& spec, std::uint32_t mask_bit) {
-  Stage stage{.mask_bit = mask_bit, .plain_bytes = max_encoded_bytes_};
+  Stage stage{.id = spec.id, .mask_bit = mask_bit, .plain_bytes = max_encoded_bytes_};
   if (spec.id == kFletcher32Id) {
     max_encoded_bytes_ += kFletcher32Bytes;
   } else {
-    stage.filter = make_filter(spec.id, spec.parameters);
-    if (!stage.filter) return false;
+    auto filter = make_filter(spec.id, spec.parameters);
+    if (!filter) return false;
     if (spec.id == kShuffleId && spec.parameters[0] == 1) return true;
+    if (!stages_.empty() && stages_.back().id == kShuffleId) filter->expect_shuffled_input();
+    stage.filter = std::move(filter);
     max_encoded_bytes_ = stage.filter->max_encoded_bytes(stage.plain_bytes);
     can_encode_ = can_encode_ && stage.filter->can_encode(stage.plain_bytes);
   }
@@ -54,10 +56,8 @@ bool Pipeline::add_stage(const FilterSpec& spec, std::uint32_t mask_bit) {
 }
 
 void Pipeline::plan_memory() {
-  std::size_t transforms = 0;
   for (const Stage& stage : stages_) {
     if (!stage.filter) continue;
-    ++transforms;
     buffer_bytes_ = divide_up(stage.plain_bytes, kCacheLine) * kCacheLine;
     const auto count = [&stage](Memory& memory, Direction direction) {
       memory.work_bytes = std::max(memory.work_bytes, stage.filter->work_bytes(stage.plain_bytes, direction));
@@ -66,22 +66,30 @@ void Pipeline::plan_memory() {
     count(decoding_, Direction::kDecode);
     if (can_encode_) count(encoding_, Direction::kEncode);
   }
-  // A leading checksum costs a copy, since the caller's chunk has no room for it.
-  encode_copies_ = transforms + (stages_.empty() || !stages_.front().filter ? 1 : 0);
-  decoding_.buffers = std::min<std::size_t>(encode_copies_ - 1, 2);
-  encoding_.buffers = std::min<std::size_t>(encode_copies_ - 1, 1);  // `stored` is the other one
+}
+
+// Each filter after the first reads a result that is neither the chunk nor its stored form. That holds after a
+// leading checksum too, since the caller's chunk has no room for one.
+std::size_t Pipeline::intermediates(std::uint32_t mask) const noexcept {
+  std::size_t count = 0;
+  bool first = true;
+  for (const Stage& stage : stages_) {
+    if ((mask & stage.mask_bit) != 0) continue;
+    if (!std::exchange(first, false) && stage.filter) ++count;
+  }
+  return count;
 }
 
 bool Pipeline::can_decode() const noexcept { return can_decode_; }
 bool Pipeline::can_encode() const noexcept { return can_decode_ && can_encode_; }
 std::size_t Pipeline::max_encoded_bytes() const noexcept { return max_encoded_bytes_; }
 
-std::size_t Pipeline::decode_scratch_bytes() const noexcept {
-  return (decoding_.buffers * buffer_bytes_) + decoding_.work_bytes;
+std::size_t Pipeline::decode_scratch_bytes(std::uint32_t mask) const noexcept {
+  return (std::min<std::size_t>(intermediates(mask), 2) * buffer_bytes_) + decoding_.work_bytes;
 }
 
 std::size_t Pipeline::encode_scratch_bytes() const noexcept {
-  return (encoding_.buffers * buffer_bytes_) + encoding_.work_bytes;
+  return (intermediates(0) > 0 ? buffer_bytes_ : 0) + encoding_.work_bytes;  // `stored` is the other buffer
 }
 
 std::size_t Pipeline::context_bytes(bool encoding) const noexcept {
@@ -89,10 +97,10 @@ std::size_t Pipeline::context_bytes(bool encoding) const noexcept {
 }
 
 bool Pipeline::decode(ConstBytes stored, std::uint32_t mask, Bytes chunk, Bytes scratch) const noexcept {
-  if (!can_decode_ || chunk.size() < chunk_bytes_ || scratch.size() < decode_scratch_bytes()) return false;
+  if (!can_decode_ || chunk.size() < chunk_bytes_ || scratch.size() < decode_scratch_bytes(mask)) return false;
   const auto applied = [mask](const Stage& stage) { return (mask & stage.mask_bit) == 0; };
   const auto last = std::ranges::find_if(stages_, applied);
-  const Bytes work = scratch.subspan(decoding_.buffers * buffer_bytes_, decoding_.work_bytes);
+  const Bytes work = scratch.first(decode_scratch_bytes(mask)).last(decoding_.work_bytes);
 
   ConstBytes data = stored;
   std::size_t buffer = 0;
@@ -125,11 +133,11 @@ std::size_t Pipeline::final_shuffle(std::uint32_t mask) const noexcept {
 std::optional<std::size_t> Pipeline::encode(ConstBytes chunk, Bytes stored, Bytes scratch) const noexcept {
   if (!can_encode() || chunk.size() != chunk_bytes_) return {};
   if (stored.size() < max_encoded_bytes_ || scratch.size() < encode_scratch_bytes()) return {};
-  const Bytes spare = scratch.first(encoding_.buffers * buffer_bytes_);
+  const Bytes spare = scratch.first(encode_scratch_bytes() - encoding_.work_bytes);
   const Bytes work = scratch.subspan(spare.size(), encoding_.work_bytes);
 
   // Results alternate between the two buffers so that the last one lands in `stored`.
-  std::size_t copies_left = encode_copies_;
+  std::size_t copies_left = intermediates(0) + 1;
   const auto next_buffer = [&] { return --copies_left % 2 == 0 ? stored.first(max_encoded_bytes_) : spare; };
   Bytes out;
   ConstBytes data = chunk;

@@ -37,7 +37,8 @@ class Pipeline {
   [[nodiscard]] bool can_decode() const noexcept;
   [[nodiscard]] bool can_encode() const noexcept;
 
-  [[nodiscard]] std::size_t decode_scratch_bytes() const noexcept;
+  // No mask needs more than mask 0.
+  [[nodiscard]] std::size_t decode_scratch_bytes(std::uint32_t mask = 0) const noexcept;
   [[nodiscard]] std::size_t encode_scratch_bytes() const noexcept;
   [[nodiscard]] std::size_t max_encoded_bytes() const noexcept;
 
@@ -63,19 +64,20 @@ class Pipeline {
   // A filter that changes its input.
   struct Stage {
     std::shared_ptr<const Filter> filter;  // null for fletcher32
+    unsigned id = 0;
     std::uint32_t mask_bit = 0;
     std::size_t plain_bytes = 0;  // the most that its decoded side holds
   };
 
-  // Scratch is `buffers` intermediate results of `buffer_bytes_` each, then the filters' work area.
+  // Scratch is up to two intermediate results of `buffer_bytes_` each, then the filters' work area.
   struct Memory {
-    std::size_t buffers = 0;
     std::size_t work_bytes = 0;
     std::size_t context_bytes = 0;
   };
 
   bool add_stage(const FilterSpec& spec, std::uint32_t mask_bit);
   void plan_memory();
+  [[nodiscard]] std::size_t intermediates(std::uint32_t mask) const noexcept;
 
   std::vector<FilterSpec> filters_;
   std::size_t chunk_bytes_;
@@ -83,7 +85,6 @@ class Pipeline {
   std::vector<Stage> stages_;
   bool can_decode_ = true;
   bool can_encode_ = true;
-  std::size_t encode_copies_ = 0;  // stages that write to a new buffer
   std::size_t buffer_bytes_ = 0;
   Memory decoding_;
   Memory encoding_;

@@ -1,13 +1,25 @@
 #include <libdeflate.h>
 
+#include <algorithm>
+#include <array>
+
 #include "codec/context_pool.h"
 #include "codec/streams/stream.h"
 
 namespace h5jet::codec {
 namespace {
 
+// Near the end of either buffer, libdeflate falls back to copying single bytes. The last bytes of a stream can stand
+// for tens of kilobytes, so small streams and small results are several times faster in a buffer with a margin.
+constexpr std::size_t kMaxPaddedInput = 64 * kKiB;
+constexpr std::size_t kInputMargin = 64;
+constexpr std::size_t kMaxPaddedOutput = 16 * kKiB;
+constexpr std::size_t kOutputMargin = 320;
+
 struct Decoder {
   Owned<libdeflate_decompressor, libdeflate_free_decompressor> state;
+  std::array<std::byte, kMaxPaddedInput + kInputMargin> input;
+  std::array<std::byte, kMaxPaddedOutput + kOutputMargin> output;
 };
 
 struct Encoder {
@@ -18,31 +30,39 @@ struct Encoder {
 Written decode(ConstBytes in, Bytes out) noexcept {
   const Borrowed<Decoder> decoder;
   if (!decoder || !ensure(decoder->state, libdeflate_alloc_decompressor)) return {};
+  ConstBytes from = in;
+  if (in.size() <= kMaxPaddedInput) {
+    std::fill_n(std::ranges::copy(in, decoder->input.begin()).out, kInputMargin, std::byte{0});
+    from = std::span(decoder->input).first(in.size() + kInputMargin);
+  }
+  const Bytes to = out.size() <= kMaxPaddedOutput ? std::span(decoder->output).first(out.size() + kOutputMargin) : out;
+
   std::size_t read = 0;
   std::size_t written = 0;
-  const auto result = libdeflate_zlib_decompress_ex(decoder->state.get(), in.data(), in.size(), out.data(), out.size(),
-                                                    &read, &written);
-  return result == LIBDEFLATE_SUCCESS ? Written(written) : std::nullopt;
+  const auto result = libdeflate_zlib_decompress_ex(decoder->state.get(), from.data(), from.size(), to.data(),
+                                                    to.size(), &read, &written);
+  if (result != LIBDEFLATE_SUCCESS || read > in.size() || written > out.size()) return {};
+  if (to.data() != out.data()) std::ranges::copy(to.first(written), out.begin());
+  return written;
 }
 
 Written encode(ConstBytes in, Bytes out, int level) noexcept {
   const Borrowed<Encoder> encoder;
   if (!encoder) return {};
-  const int wanted = level;
-  if (encoder->level != wanted) encoder->state.reset();
-  if (!ensure(encoder->state, libdeflate_alloc_compressor, wanted)) return {};
-  encoder->level = wanted;
+  if (encoder->level != level) encoder->state.reset();
+  if (!ensure(encoder->state, libdeflate_alloc_compressor, level)) return {};
+  encoder->level = level;
   const std::size_t size = libdeflate_zlib_compress(encoder->state.get(), in.data(), in.size(), out.data(), out.size());
   return size != 0 ? Written(size) : std::nullopt;
 }
 
 std::size_t bound(std::size_t plain_bytes) noexcept {
-  constexpr std::size_t kMargin = 16;  // zlib's own bound is up to two bytes above libdeflate's
+  constexpr std::size_t kMargin = 16;  // for zlib's own bound, whose constant term is larger
   return libdeflate_zlib_compress_bound(nullptr, plain_bytes) + kMargin;
 }
 
 std::size_t context_bytes(std::size_t, int, Direction direction) noexcept {
-  return direction == Direction::kEncode ? 672 * kKiB : 12 * kKiB;
+  return direction == Direction::kEncode ? 672 * kKiB : sizeof(Decoder) + (12 * kKiB);
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ FilterSpec shuffled(unsigned size = 4) { return {.id = 2, .parameters = {size}};
 FilterSpec checksum() { return {.id = 3}; }
 
 TEST(Pipeline, RoundTripsEveryOrderAndMask) {
-  const std::vector<FilterSpec> choices{deflate(), shuffled(1), shuffled(8), checksum()};
+  // At level 2, the stream for a small chunk does not depend on the filter before it.
+  const std::vector<FilterSpec> choices{deflate(2), shuffled(1), shuffled(8), checksum()};
   for (unsigned order = 0; order < 256; ++order) {
     const Buffer chunk = order % 3 == 0 ? noise(203) : ramp(640);
     std::vector<FilterSpec> filters;
@@ -49,6 +50,7 @@ TEST(Pipeline, RefusesParametersThatHdf5Refuses) {
 
 TEST(Pipeline, NeedsLittleScratch) {
   EXPECT_EQ(Pipeline({deflate(), checksum()}, 4096).decode_scratch_bytes(), 0U);
+  EXPECT_EQ(Pipeline({shuffled(), deflate()}, 4096).decode_scratch_bytes(1), 0U);
   EXPECT_EQ(Pipeline({shuffled(1), deflate()}, 4096).encode_scratch_bytes(), 0U);
   EXPECT_EQ(Pipeline({shuffled(), deflate(), checksum()}, 4096).decode_scratch_bytes(), 4096U);
   EXPECT_EQ(Pipeline({shuffled(), deflate(), checksum()}, 4096).encode_scratch_bytes(), 4096U);
@@ -67,6 +69,14 @@ TEST(Pipeline, IgnoresBytesAfterAZlibStream) {
   Buffer stored = encoded(pipeline, ramp(400)).value();
   stored.resize(stored.size() + 7, std::byte{9});
   EXPECT_EQ(decoded(pipeline, stored), ramp(400));
+}
+
+TEST(Pipeline, RefusesAZlibStreamThatLacksItsFinalZero) {
+  const Pipeline pipeline({deflate()}, 1);
+  Buffer stored = encoded(pipeline, Buffer{std::byte{0xff}}).value();
+  ASSERT_EQ(stored.back(), std::byte{0});
+  stored.pop_back();
+  EXPECT_FALSE(decoded(pipeline, stored));
 }
 
 TEST(Pipeline, LevelZeroStores) {

@@ -37,7 +37,7 @@ inline std::optional<Buffer> encoded(const Pipeline& pipeline, ConstBytes chunk)
 inline std::optional<Buffer> decoded(const Pipeline& pipeline, ConstBytes stored, std::uint32_t mask = 0,
                                      std::byte fill = std::byte{0xa5}) {
   Buffer chunk(pipeline.chunk_bytes(), fill);
-  Buffer scratch(pipeline.decode_scratch_bytes(), fill);
+  Buffer scratch(pipeline.decode_scratch_bytes(mask), fill);
   if (!pipeline.decode(stored, mask, chunk, scratch)) return {};
   return chunk;
 }
