@@ -2,3 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(conversion_bench conversion_bench.cc)
 target_link_libraries(conversion_bench PRIVATE h5jet_connector HDF5::HDF5 benchmark::benchmark)
+
+find_package(ZLIB REQUIRED)
+add_executable(codec_bench codec_bench.cc)
+target_link_libraries(codec_bench PRIVATE h5jet_codec ZLIB::ZLIB benchmark::benchmark)

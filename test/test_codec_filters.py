@@ -1,5 +1,6 @@
 """h5jet's codecs against the registered filters, chunk by chunk and without the connector."""
 
+import zlib
 from functools import cache
 
 import h5py
@@ -70,6 +71,51 @@ def test_refuses_an_absurd_size(name, offset):
     chunk = next(chunk for chunk in made(name, "small") if chunk.name == "ones")
     absurd = chunk.storing(chunk.stored[:offset] + b"\x7f" * 4 + chunk.stored[offset + 4 :])
     assert decode([chunk, absurd]) == [chunk.plain, None]
+
+
+def bit_flips(chunk, offsets):
+    for offset in offsets:
+        for bit in range(8):
+            damaged = bytearray(chunk.stored)
+            damaged[offset] ^= 1 << bit
+            yield chunk.storing(bytes(damaged))
+
+
+def zlib_decode(stream):
+    try:
+        return zlib.decompress(stream)
+    except zlib.error:
+        return None
+
+
+@pytest.mark.parametrize("name", ["counts", "sparse", "zeros", "periodic", "tiny"])
+def test_a_damaged_zlib_stream_fares_as_with_zlib(name):
+    plain = SMALL[name].tobytes()
+    chunk = Sample(name, [(h5py.h5z.FILTER_DEFLATE, (6,))], 0, plain, zlib.compress(plain))
+    damaged = list(bit_flips(chunk, range(len(chunk.stored))))
+    for case, result in zip(damaged, decode(damaged), strict=True):
+        expected = zlib_decode(case.stored)
+        assert result == expected or (result is None and len(expected) != len(plain))
+
+
+@pytest.mark.parametrize("strategy", [zlib.Z_FIXED, zlib.Z_RLE, zlib.Z_HUFFMAN_ONLY])
+def test_decodes_zlib_streams_of_several_blocks(strategy):
+    chunks = []
+    for name, array in LARGE.items():
+        plain, stream = array.tobytes()[:200_000], zlib.compressobj(6, strategy=strategy)
+        stored = stream.compress(plain[:150_000]) + stream.flush(zlib.Z_BLOCK) + stream.compress(plain[150_000:])
+        chunks.append(Sample(name, [(h5py.h5z.FILTER_DEFLATE, (6,))], 0, plain, stored + stream.flush()))
+    assert decode(chunks) == [chunk.plain for chunk in chunks]
+
+
+@pytest.mark.parametrize("name", ["counts", "zeros", "flat-zeros"])
+def test_accepts_only_the_blosc2_frames_that_the_registered_filter_does(name):
+    chunk = next(chunk for chunk in made("blosc2-lz4-1", "small") if chunk.name == name)
+    damaged = list(bit_flips(chunk, [*range(110), *range(-75, 0)]))
+    accepted = [(case, plain) for case, plain in zip(damaged, decode(damaged), strict=True) if plain]
+    assert 0 < len(accepted) < len(damaged) / 2
+    for case, plain in accepted:
+        assert registered_decode("blosc2-lz4-1", SMALL[name], case.stored) == plain
 
 
 def first_chunk(dataset):

@@ -69,8 +69,6 @@ bool Chunk::parse_blosc1_flags(unsigned flags) noexcept {
 }
 
 bool Chunk::parse_blosc2_extension(ConstBytes extension) noexcept {
-  constexpr std::size_t kFilterSlots = 6;
-  constexpr unsigned kTruncatePrecision = 4;  // has no inverse
   constexpr unsigned kAllZeros = 0x10;
   header_bytes_ += kExtensionBytes;
   Reader reader(extension);

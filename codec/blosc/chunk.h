@@ -29,6 +29,10 @@ inline constexpr unsigned kDeltaFlag = 0x08;
 inline constexpr unsigned kUnsplitFlag = 0x10;
 inline constexpr unsigned kFormatShift = 5;
 
+// Blosc2's filters are numbered like Shuffle, then delta, then this one, which has no inverse.
+inline constexpr std::size_t kFilterSlots = 6;
+inline constexpr unsigned kTruncatePrecision = 4;
+
 // Larger blocks are refused, to bound the work area. Neither library chooses them unasked.
 inline constexpr std::size_t kMaxBlockBytes = 8 * kMiB;
 
@@ -48,6 +52,7 @@ class Chunk {
   // Ignores bytes after the chunk's end. Empty if the header is bad or asks for what is not implemented.
   static std::optional<Chunk> parse(ConstBytes in, Generation generation) noexcept;
 
+  [[nodiscard]] std::size_t element_size() const noexcept { return element_size_; }
   [[nodiscard]] std::size_t stored_bytes() const noexcept { return stored_.size(); }
   [[nodiscard]] std::size_t plain_bytes() const noexcept { return plain_bytes_; }
   [[nodiscard]] std::size_t block_bytes() const noexcept { return block_bytes_; }

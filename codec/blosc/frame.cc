@@ -66,7 +66,7 @@ std::uint64_t parse_index(Reader& reader) {
   std::array<std::byte, sizeof(std::uint64_t)> offset{};
   std::array<std::byte, offset.size()> work{};
   const auto index = Chunk::parse(reader.rest(), Generation::kBlosc2);
-  reader.require(index && index->decode(offset, work) == offset.size());
+  reader.require(index && index->element_size() == offset.size() && index->decode(offset, work) == offset.size());
   if (index) reader.take(index->stored_bytes());
   return load_little<std::uint64_t>(offset.data());
 }
@@ -96,13 +96,14 @@ std::optional<Frame> Frame::parse(ConstBytes in) noexcept {
   frame.plain_bytes = int64(reader);
   const std::size_t stored_bytes = int64(reader);
   frame.element_size = int32(reader);
-  int32(reader);
+  frame.block_bytes = int32(reader);
   reader.require(frame.element_size > 0 && frame.element_size <= kMaxIntSizedBytes);
   reader.require(frame.plain_bytes > 0 && int32(reader) == frame.plain_bytes);
   int16(reader);
   int16(reader);
   reader.expect("\xc2\xd8\x06");
-  reader.take(kFilterFieldBytes);
+  for (std::size_t slot = 0; slot < kFilterSlots; ++slot) reader.require(reader.byte() <= kTruncatePrecision);
+  reader.take(kFilterFieldBytes - kFilterSlots);
   frame.tiling = parse_metalayers(reader, in);
   reader.require(in.size() - reader.rest().size() == header_bytes);
 
@@ -110,7 +111,7 @@ std::optional<Frame> Frame::parse(ConstBytes in) noexcept {
   const std::uint64_t offset = parse_index(reader);
   parse_trailer(reader);
   if (stored_bytes == 0) {
-    reader.require(offset == kAllZeros);
+    reader.require(offset == kAllZeros && frame.block_bytes <= frame.plain_bytes);
   } else {
     reader.require(offset == 0 && frame.chunk && frame.chunk->plain_bytes() == frame.plain_bytes);
   }

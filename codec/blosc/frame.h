@@ -20,6 +20,7 @@ struct Tiling {
 
 struct Frame {
   std::size_t element_size = 0;
+  std::size_t block_bytes = 0;
   std::size_t plain_bytes = 0;  // with any padding
   std::optional<Chunk> chunk;   // absent if every byte is zero
   std::optional<Tiling> tiling;

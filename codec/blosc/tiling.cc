@@ -48,7 +48,7 @@ Written decode_tiled(const Frame& frame, const Tiling& tiling, Bytes out, Bytes 
     block_bytes *= tiling.block[axis];
     blocks *= tiles[axis];
   }
-  if (blocks * block_bytes != frame.plain_bytes) return {};
+  if (block_bytes != frame.block_bytes || blocks * block_bytes != frame.plain_bytes) return {};
   if (!frame.chunk) {
     std::ranges::fill(out.first(size), std::byte{0});
     return size;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "codec/context_pool.h"
+#include "codec/streams/reserved_codes.h"
 #include "codec/streams/stream.h"
 
 namespace h5jet::codec {
@@ -41,7 +42,7 @@ Written decode(ConstBytes in, Bytes out) noexcept {
   std::size_t written = 0;
   const auto result = libdeflate_zlib_decompress_ex(decoder->state.get(), from.data(), from.size(), to.data(),
                                                     to.size(), &read, &written);
-  if (result != LIBDEFLATE_SUCCESS || read > in.size() || written > out.size()) return {};
+  if (result != LIBDEFLATE_SUCCESS || read > in.size() || written > out.size() || uses_reserved_codes(in)) return {};
   if (to.data() != out.data()) std::ranges::copy(to.first(written), out.begin());
   return written;
 }
