@@ -1,0 +1,79 @@
+// The memory behind the budget. Any thread may allocate, but only what a Reservation already covers.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "base/bytes.h"
+
+namespace h5jet::cache {
+
+class BufferPool;
+
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer();
+
+  // False if the allocation failed. A buffer of no bytes is true.
+  explicit operator bool() const { return pool_ != nullptr; }
+  [[nodiscard]] std::byte* data() const { return bytes_.data(); }
+  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+
+ private:
+  friend class BufferPool;
+  Buffer(BufferPool* pool, Bytes bytes) : pool_(pool), bytes_(bytes) {}
+  void swap(Buffer& other) noexcept {
+    std::swap(pool_, other.pool_);
+    std::swap(bytes_, other.bytes_);
+  }
+
+  BufferPool* pool_ = nullptr;
+  Bytes bytes_;
+};
+
+// A first touch of fresh memory costs about as much as decoding into it, so large buffers are cut from huge pages
+// and kept for reuse. The kept ones give way, so that those in use and those kept fit in `limit` together.
+class BufferPool {
+ public:
+  explicit BufferPool(std::size_t limit) : limit_(limit) {}
+  BufferPool(const BufferPool&) = delete;
+  BufferPool& operator=(const BufferPool&) = delete;
+  ~BufferPool();
+
+  // What to reserve for a buffer: its pages, and the bookkeeping of whatever holds it.
+  static std::size_t footprint(std::size_t size);
+
+  // At most a quarter more than `size`, so that buffers of varying sizes can be reused.
+  static std::size_t rounded(std::size_t size);
+
+  Buffer allocate(std::size_t size) noexcept;
+
+ private:
+  friend class Buffer;
+  void release(Bytes bytes) noexcept;
+
+  // These require mutex_.
+  std::byte* map(std::size_t size) noexcept;
+  void trim_to(std::size_t kept) noexcept;
+
+  const std::size_t limit_;
+  std::mutex mutex_;  // a leaf: nothing is locked under it
+  std::size_t used_bytes_ = 0;
+  std::size_t kept_bytes_ = 0;
+  std::size_t heap_bytes_ = 0;
+  std::size_t heap_peak_ = 0;
+  std::multimap<std::size_t, std::byte*> kept_;
+  Bytes untouched_;
+};
+
+}  // namespace h5jet::cache

@@ -1,0 +1,118 @@
+#include "cache/crew.h"
+
+#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+
+namespace h5jet::cache {
+namespace {
+
+// Threads of the host that offer a job at the same moment each need a slot, briefly.
+constexpr unsigned kCallerSlots = 8;
+
+// TBB's static destructors run before HDF5 closes its files at exit. From then on the threads do without it.
+std::atomic<bool> tbb_alive{true};
+
+void leave_tbb_before_exit() {
+  static std::atomic<bool> arranged{false};
+  if (!arranged.exchange(true)) (void)std::atexit([] { run_alone([] { tbb_alive = false; }); });
+}
+
+// A new thread inherits the mask, and so never takes a signal that the host expects on its own threads.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+struct Crew::Arena {
+  explicit Arena(unsigned slots) : arena(static_cast<int>(slots), slots) { arena.initialize(); }
+
+  void run_tasks() {
+    arena.execute([this] { group.wait(); });
+  }
+
+  tbb::task_arena arena;
+  tbb::task_group_context context{tbb::task_group_context::isolated};
+  tbb::task_group group{context};
+};
+
+Crew::~Crew() {
+  disbanded_ = true;
+  ++offers_;
+  offers_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+  if (arena_) arena_->run_tasks();
+}
+
+void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!arena_ && tbb_alive) {
+      arena_ = std::make_shared<Arena>(size_ + kCallerSlots);
+      leave_tbb_before_exit();
+    }
+    if (threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size()) hire();
+    if (threads_.empty()) return;
+    lanes_[static_cast<std::size_t>(urgency)].push_back(std::move(job));
+  }
+  if (tbb_alive) arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); });
+  ++offers_;
+  offers_.notify_one();
+}
+
+void Crew::hire() {
+  const SignalsBlocked blocked;
+  try {
+    threads_.emplace_back([this] { serve(); });
+    pthread_setname_np(threads_.back().native_handle(), "h5jet");
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work
+  }
+}
+
+bool Crew::run_next(Urgency urgency) noexcept {
+  const ForkGuard guard;
+  std::shared_ptr<Job> job;
+  {
+    const std::scoped_lock lock(mutex_);
+    auto& lane = lanes_[lanes_[0].empty() ? static_cast<std::size_t>(urgency) : 0];
+    if (lane.empty()) return false;
+    job = std::move(lane.front());
+    lane.pop_front();
+  }
+  job->try_run();
+  return true;
+}
+
+void Crew::serve() noexcept {
+  for (int seen = offers_; !disbanded_; seen = offers_) {
+    try {
+      const ForkGuard guard;
+      if (tbb_alive) arena_->run_tasks();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): TBB is out of memory; the loop below is not
+    }
+    while (run_next(Urgency::kLater)) {
+    }
+    ++idle_;
+    if (!disbanded_ && !spin_until([&] { return offers_ != seen; })) offers_.wait(seen);
+    --idle_;
+  }
+}
+
+}  // namespace h5jet::cache

@@ -1,0 +1,52 @@
+// The threads of one process, and the TBB arena that they share.
+//
+// TBB's own threads do not survive fork, so every slot of the arena is reserved and these threads join it. They are
+// inside TBB only while they hold a ForkGuard. Each TBB task runs the most urgent job that is waiting.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "cache/fork_gate.h"
+#include "cache/workers.h"
+
+namespace h5jet::cache {
+
+class Crew {
+ public:
+  explicit Crew(unsigned size) : size_(size) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  [[nodiscard]] bool inherited() const { return generation_ != fork_generation(); }
+
+  // The caller holds a ForkGuard.
+  void offer(Urgency urgency, std::shared_ptr<Job> job);
+
+  // False if no job at least this urgent was waiting.
+  bool run_next(Urgency urgency) noexcept;
+
+ private:
+  struct Arena;
+
+  void hire();  // requires mutex_
+  void serve() noexcept;
+
+  const unsigned size_;
+  const std::uint32_t generation_ = fork_generation();
+  std::atomic<int> offers_{0};  // idle threads wait for this to change
+  std::atomic<unsigned> idle_{0};
+  std::atomic<bool> disbanded_{false};
+
+  std::mutex mutex_;  // a leaf: nothing is locked under it
+  std::array<std::deque<std::shared_ptr<Job>>, 2> lanes_;
+  std::vector<std::thread> threads_;
+  std::shared_ptr<Arena> arena_;  // set before the first thread starts
+};
+
+}  // namespace h5jet::cache

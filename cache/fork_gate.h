@@ -1,0 +1,25 @@
+// Keeps fork from copying the cache while another thread is changing it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace h5jet::cache {
+
+// While any thread holds one, fork waits. Every lock of the cache and every call into TBB is inside one, so a child
+// finds them all free. Guards nest. Never hold one across a call into HDF5.
+class ForkGuard {
+ public:
+  ForkGuard() noexcept;
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+  ~ForkGuard();
+};
+
+// Runs `action` while no other thread holds a guard.
+void run_alone(const std::function<void()>& action);
+
+// Grows by one in each child.
+std::uint32_t fork_generation() noexcept;
+
+}  // namespace h5jet::cache

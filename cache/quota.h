@@ -1,0 +1,56 @@
+// A number of bytes that threads share out without a lock.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <utility>
+
+namespace h5jet::cache {
+
+class Quota {
+ public:
+  explicit Quota(std::size_t limit) : limit_(limit) {}
+
+  [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t used() const { return used_.load(std::memory_order_relaxed); }
+
+ private:
+  friend class Reservation;
+
+  const std::size_t limit_;
+  std::atomic<std::size_t> used_{0};
+};
+
+// Bytes taken from one quota, and given back on destruction.
+class Reservation {
+ public:
+  Reservation() = default;
+  Reservation(Reservation&& other) noexcept : quota_(other.quota_), bytes_(std::exchange(other.bytes_, 0)) {}
+  Reservation& operator=(Reservation other) noexcept {
+    std::swap(quota_, other.quota_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Reservation() {
+    if (bytes_ > 0) quota_->used_.fetch_sub(bytes_);
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  // False, with nothing taken, if the quota has not that much left.
+  bool grow(Quota& quota, std::size_t bytes) noexcept {
+    std::size_t used = quota.used();
+    do {
+      if (bytes > quota.limit_ - used) return false;
+    } while (!quota.used_.compare_exchange_weak(used, used + bytes));
+    quota_ = &quota;
+    bytes_ += bytes;
+    return true;
+  }
+
+ private:
+  Quota* quota_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace h5jet::cache

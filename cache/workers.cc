@@ -1,0 +1,60 @@
+#include "cache/workers.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "cache/crew.h"
+#include "cache/fork_gate.h"
+
+namespace h5jet::cache {
+
+Workers::~Workers() {
+  const Crew* crew = crew_.load();
+  if (crew != nullptr && !crew->inherited()) delete crew;
+}
+
+Crew& Workers::crew() {
+  Crew* crew = crew_.load();
+  if (crew != nullptr && !crew->inherited()) return *crew;
+  // An inherited crew has no threads, and is leaked. The owners of its jobs run them.
+  auto fresh = std::make_unique<Crew>(threads_ - 1);
+  return crew_.compare_exchange_strong(crew, fresh.get()) ? *fresh.release() : *crew;
+}
+
+Task Workers::start(Urgency urgency, std::function<void()> work) {
+  auto job = std::make_shared<Job>(std::move(work));
+  Task task(job);
+  if (threads_ > 1) {
+    const ForkGuard guard;
+    crew().offer(urgency, std::move(job));
+  }
+  return task;
+}
+
+void Workers::finish(Task& task, Urgency help) noexcept {
+  Job* job = task.job();
+  if (job == nullptr) return;
+  job->try_run();
+  Crew* crew = crew_.load();
+  if (crew != nullptr && !crew->inherited()) {
+    while (!job->done() && crew->run_next(help)) {
+    }
+  }
+  task.cancel();
+}
+
+void Workers::split(std::size_t parts, const std::function<void(std::size_t)>& work) noexcept {
+  std::atomic<std::size_t> next{0};
+  const auto take_parts = [&] {
+    for (std::size_t part = next++; part < parts; part = next++) work(part);
+  };
+  std::vector<Task> helpers;
+  try {
+    const std::size_t count = std::min<std::size_t>(parts, threads_);
+    for (std::size_t i = 1; i < count; ++i) helpers.push_back(start(Urgency::kNow, std::cref(take_parts)));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): this thread then does more of the parts
+  }
+  take_parts();
+}
+
+}  // namespace h5jet::cache

@@ -1,0 +1,51 @@
+// The plan for a strided box on both sides. It stores nothing for each chunk and allocates nothing.
+#pragma once
+
+#include <optional>
+
+#include "layout/plan.h"
+
+namespace h5jet::layout {
+
+// Position (i, j, ...) of a box is element `offset + i * stride[0] + j * stride[1] + ...` of the buffer.
+struct Strides {
+  std::uint64_t offset = 0;
+  Coordinates stride;
+};
+
+// `file` stored with no gaps from `offset` on.
+Strides packed_strides(const Box& file, std::uint64_t offset);
+
+// `file` paired in row-major order with `memory`, a box of as many elements in an array of `extent`. Empty unless
+// strides can say that: the memory has no gaps, or the two have one shape but for dimensions of length 1.
+std::optional<Strides> matching_strides(const Box& file, const Box& memory, const Coordinates& extent);
+
+// Refers to its arguments. The box lies inside the grid's extent.
+class BoxPlan final : public Plan {
+ public:
+  BoxPlan(const Grid& grid, const Box& box, const Strides& memory);
+
+  [[nodiscard]] std::size_t size() const override { return size_; }
+  [[nodiscard]] Piece piece(std::size_t index) const override;
+  void visit(std::size_t index, Share share, const RowsVisitor& visitor) const override;
+
+ private:
+  // The box's positions along one dimension that fall in one chunk.
+  struct Slice {
+    std::uint64_t scaled;
+    std::uint64_t first;
+    std::uint64_t count;
+  };
+
+  // Consumes dimension `d` of a piece's index; call it from the last dimension to the first.
+  Slice next_slice(int d, std::size_t& index) const;
+
+  const Grid& grid_;
+  const Box& box_;
+  const Strides& memory_;
+  Coordinates first_chunk_;
+  Coordinates chunks_;
+  std::size_t size_ = 1;
+};
+
+}  // namespace h5jet::layout
