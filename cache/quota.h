@@ -48,6 +48,12 @@ class Reservation {
     return true;
   }
 
+  // `other` is from the same quota.
+  void absorb(Reservation other) noexcept {
+    if (other.bytes_ > 0) quota_ = other.quota_;
+    bytes_ += std::exchange(other.bytes_, 0);
+  }
+
  private:
   Quota* quota_ = nullptr;
   std::size_t bytes_ = 0;

@@ -1,0 +1,119 @@
+#include "cache/read_ahead.h"
+
+#include <algorithm>
+
+#include "base/stats.h"
+#include "cache/batch.h"
+
+namespace h5jet::cache {
+namespace {
+
+constexpr std::size_t kTasksPerThread = 3;
+constexpr std::size_t kMostChunks = 4096;
+constexpr std::size_t kAmpleBytes = 64 * kMiB;  // deeper than this only to keep every thread busy
+
+std::size_t chunks_per_task(const Array& array) { return std::max<std::size_t>(kTaskBytes / array.chunk_bytes(), 1); }
+
+bool is_waiting(Cache& cache, const Array& array, ChunkId chunk) {
+  const Pin entry = cache.find(array.key(chunk));
+  return entry && entry->unused_read_ahead.bytes() > 0;
+}
+
+// The entries of a batch stay pinned until it has started, since only then can evicting one stop it.
+class Launcher {
+ public:
+  Launcher(Cache& cache, Array& array, float w0) : cache_(cache), array_(array), w0_(w0) {}
+
+  // False when there is no point in going on.
+  bool add(ChunkId chunk, std::size_t more);
+  void launch();
+
+ private:
+  Cache& cache_;
+  Array& array_;
+  float w0_;
+  std::vector<Pin> pins_;
+  std::shared_ptr<Batch> batch_;
+};
+
+bool Launcher::add(ChunkId chunk, std::size_t more) {
+  if (array_.find_dirty(chunk) != nullptr) return true;
+  bool busy = false;
+  Pin entry = cache_.find(array_.key(chunk), busy);
+  if (busy || (entry && (entry->loading || entry->epoch == array_.epoch))) return true;
+  const std::optional<StoredChunk> stored = array_.storage.locate(chunk, more);
+  if (!stored) return false;
+  if (stored->size == 0) return true;
+
+  const std::size_t bytes = array_.chunk_bytes();
+  const std::size_t need = BufferPool::footprint(bytes) + stored->size + array_.format->pipeline.decode_scratch_bytes();
+  Reservation share;
+  if (!share.grow(cache_.read_ahead_quota(), need)) return false;
+  if (entry && entry->data.size() != bytes) cache_.drop(std::move(entry));
+  if (!entry) entry = cache_.insert(array_.key(chunk), bytes, {.pass_bytes = bytes, .w0 = w0_});
+  if (!entry) return false;
+
+  if (!batch_) batch_ = std::make_shared<Batch>(cache_, array_, Purpose{});
+  Step step{.origin = Origin::kStored, .chunk = entry->data.data(), .entry = entry.get(), .stored = *stored};
+  pins_.push_back(std::move(entry));
+  if (batch_->add(std::move(step), array_.storage, chunk) != Batch::Added::kYes) {
+    cache_.drop(std::move(pins_.back()));
+    pins_.pop_back();
+    return false;
+  }
+  array_.read_ahead.push_back(chunk);
+  pins_.back()->unused_read_ahead = std::move(share);
+  if (batch_->full()) launch();
+  return true;
+}
+
+void Launcher::launch() {
+  if (pins_.empty()) return;
+  batch_->start(Urgency::kLater);
+  for (const Pin& entry : pins_) entry->loading = batch_;
+  count(Counter::read_ahead_started, pins_.size());
+  batch_.reset();
+  pins_.clear();
+}
+
+}  // namespace
+
+std::size_t read_ahead_depth(Cache& cache, const Array& array, std::size_t chunks_per_read) {
+  const std::size_t threads = cache.workers().threads();
+  const std::size_t bytes = array.chunk_bytes();
+  if (threads == 1 || !array.format->pipeline.can_decode()) return 0;
+  if (chunks_per_read > cache.budget() / 2 / bytes) return 0;  // it would evict what is being read
+  const std::size_t busy = kTasksPerThread * threads * chunks_per_task(array);
+  const std::size_t wanted = std::max(busy, std::min(chunks_per_read, kAmpleBytes / bytes));
+  return std::min({wanted, kMostChunks, cache.read_ahead_quota().limit() / bytes});
+}
+
+bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth) {
+  std::deque<ChunkId>& started = array.read_ahead;
+  while (!started.empty() && !is_waiting(cache, array, started.front())) started.pop_front();
+  return started.size() + std::min(chunks_per_task(array), depth) <= depth || chunks_per_task(array) == 1;
+}
+
+void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0) {
+  Launcher launcher(cache, array, w0);
+  for (std::size_t i = 0; i < chunks.size() && launcher.add(chunks[i], chunks.size() - i - 1); ++i) {
+  }
+  launcher.launch();
+}
+
+bool stop_read_ahead(Cache& cache, Array& array) noexcept {
+  std::size_t wasted = 0;
+  // From the last, which the workers have not reached.
+  for (; !array.read_ahead.empty(); array.read_ahead.pop_back()) {
+    Pin entry = cache.find(array.key(array.read_ahead.back()));
+    if (!entry || entry->unused_read_ahead.bytes() == 0) continue;
+    ++wasted;
+    entry->unused_read_ahead = {};
+    if (entry->loading) std::exchange(entry->loading, nullptr)->cancel();
+    // Dropped even if it was decoded, since that depends on timing.
+    cache.drop(std::move(entry));
+  }
+  return std::exchange(array.read_ahead_used, 0) >= wasted;
+}
+
+}  // namespace h5jet::cache

@@ -1,0 +1,22 @@
+// Decodes chunks that a program is expected to read, while it computes.
+#pragma once
+
+#include <span>
+
+#include "cache/array.h"
+
+namespace h5jet::cache {
+
+// How many chunks to stay ahead of a program whose reads touch `chunks_per_read`; 0 if it is not worth it.
+std::size_t read_ahead_depth(Cache& cache, const Array& array, std::size_t chunks_per_read);
+
+// Whether it is time to start more. Small chunks wait until enough are used to fill a task.
+bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth);
+
+// Starts those of `chunks` that are not in memory, as far as the quota for read-ahead allows.
+void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0);
+
+// Afterwards no job reads the array's file. False if more was started in vain than was used.
+bool stop_read_ahead(Cache& cache, Array& array) noexcept;
+
+}  // namespace h5jet::cache

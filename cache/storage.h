@@ -1,0 +1,43 @@
+// How the cache reaches one array's chunks in their file. Only the calling thread uses it, holding no lock.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/bytes.h"
+#include "cache/key.h"
+
+namespace h5jet::cache {
+
+struct StoredChunk {
+  std::size_t size = 0;  // 0 if the chunk is not allocated
+
+  // With a descriptor, any thread may read the chunk at `offset`. Without, `fetch` gives it and its mask.
+  int descriptor = -1;
+  std::uint64_t offset = 0;
+  std::uint32_t mask = 0;
+};
+
+// Why a chunk could not be stored.
+using Failure = std::string;
+
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  // `more` is how many chunks may be asked for next. Empty on any error.
+  virtual std::optional<StoredChunk> locate(ChunkId chunk, std::size_t more) = 0;
+  virtual bool fetch(ChunkId chunk, Bytes stored, std::uint32_t& mask) = 0;
+
+  // Has HDF5 decode the chunk, for a pipeline that h5jet cannot.
+  virtual bool decode(ChunkId chunk, Bytes data) = 0;
+
+  // Stores `data`, which `encoded` holds with every filter applied unless it is empty. After a failure, the next
+  // call is for the same chunk.
+  virtual std::optional<Failure> commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) = 0;
+  // A run of commits is over, so whatever was opened for them can be closed.
+  virtual void end_commits() noexcept = 0;
+};
+
+}  // namespace h5jet::cache
