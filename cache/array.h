@@ -49,13 +49,12 @@ struct DirtyChunk : Resident {
 struct Format {
   codec::Pipeline pipeline;
   std::size_t element_size = 1;
-  std::vector<std::byte> fill;  // one element of a new chunk; empty for zeros
+  std::vector<std::byte> fill;  // one element of a new chunk
 };
 
 // A chunk's commit failed, and it must be stored before any other of the array.
 struct Setback {
   ChunkId chunk = 0;
-  Failure cause;
   bool retrying = false;
 };
 

@@ -35,8 +35,8 @@ void in_shares(Workers& workers, std::size_t bytes, const Work& work) {
 }
 
 void fill_chunk(const Format& format, Bytes chunk) {
-  if (format.fill.empty()) {
-    std::memset(chunk.data(), 0, chunk.size());
+  if (std::ranges::all_of(format.fill, [&](std::byte each) { return each == format.fill[0]; })) {
+    std::memset(chunk.data(), std::to_integer<int>(format.fill[0]), chunk.size());
     return;
   }
   std::memcpy(chunk.data(), format.fill.data(), format.fill.size());
@@ -73,7 +73,8 @@ Batch::Batch(Cache& cache, const Array& array, Purpose purpose)
 Batch::Route Batch::route_of(const Step& step) const {
   const codec::Pipeline& pipeline = format_->pipeline;
   Route route{.target = step.chunk, .mask = step.stored.mask};
-  if (pipeline.final_shuffle(route.mask) == format_->element_size) {
+  const std::size_t element_size = format_->element_size;
+  if (pipeline.final_shuffle(route.mask) == element_size && element_size <= Reading::kLargestShuffledElement) {
     route.shuffled = step.chunk == nullptr || pipeline.chunk_bytes() >= kHugeChunk;
   }
   if (route.shuffled) route.mask |= 1U;

@@ -27,6 +27,7 @@ Cache::Cache(std::size_t budget, unsigned threads)
     : budget_(budget),
       dirty_quota_(budget / 2),
       read_ahead_quota_(budget / 4),
+      state_quota_(budget / 8),
       history_(budget),
       buffers_(budget - std::min(budget, history_.bytes())),
       workers_(threads),

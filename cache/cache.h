@@ -66,6 +66,7 @@ class Cache {
   // Parts of the budget, to be reserved as well as the budget itself.
   Quota& dirty_quota() { return dirty_quota_; }
   Quota& read_ahead_quota() { return read_ahead_quota_; }
+  Quota& state_quota() { return state_quota_; }
 
   // Adds to `reservation`, evicting as needed. False if what cannot be evicted leaves too little.
   bool reserve(Reservation& reservation, std::size_t bytes) noexcept;
@@ -95,6 +96,7 @@ class Cache {
   Quota budget_;
   Quota dirty_quota_;
   Quota read_ahead_quota_;
+  Quota state_quota_;
   History history_;
   Reservation history_reservation_;
   BufferPool buffers_;

@@ -1,6 +1,7 @@
 #include "cache/read.h"
 
 #include "cache/batch_queue.h"
+#include "cache/scratch.h"
 
 namespace h5jet::cache {
 namespace {
@@ -130,9 +131,7 @@ std::optional<Reason> Reader::have_hdf5_decode(const Piece& piece, const StoredC
   Entry& entry = *hold.pin;
   std::optional<codec::Digest> digest;
   if (!hold.then_drop) {
-    Reservation reservation;
-    if (!cache_.reserve(reservation, BufferPool::footprint(stored.size))) return Reason::budget;
-    const Buffer bytes = cache_.buffers().allocate(stored.size);
+    const Scratch bytes(cache_, stored.size);
     std::uint32_t mask = 0;
     if (!bytes) return Reason::budget;
     if (!array_.storage.fetch(piece.chunk, bytes.bytes(), mask)) return Reason::bad_chunk;

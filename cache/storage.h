@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "base/bytes.h"
 #include "cache/key.h"
@@ -19,9 +18,6 @@ struct StoredChunk {
   std::uint32_t mask = 0;
 };
 
-// Why a chunk could not be stored.
-using Failure = std::string;
-
 class Storage {
  public:
   virtual ~Storage() = default;
@@ -35,7 +31,7 @@ class Storage {
 
   // Stores `data`, which `encoded` holds with every filter applied unless it is empty. After a failure, the next
   // call is for the same chunk.
-  virtual std::optional<Failure> commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) = 0;
+  virtual bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept = 0;
   // A run of commits is over, so whatever was opened for them can be closed.
   virtual void end_commits() noexcept = 0;
 };

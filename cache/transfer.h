@@ -30,9 +30,11 @@ class Transfer {
 
 class Reading : public Transfer {
  public:
+  static constexpr std::size_t kLargestShuffledElement = 16384;
+
   virtual void copy_out(std::size_t index, Share share, const std::byte* chunk) const = 0;
 
-  // As `copy_out`, from a chunk that is still shuffled by the size of its elements.
+  // As `copy_out`, from a chunk that is still shuffled by the size of its elements, which is at most the above.
   virtual void copy_out_shuffled(std::size_t index, Share share, const std::byte* planes) const = 0;
 
   // Where the program wants the entire chunk, unchanged and in one stretch; else null.

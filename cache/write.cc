@@ -52,7 +52,8 @@ Writer::~Writer() {
 }
 
 std::optional<Reason> Writer::run() {
-  const std::size_t wave_chunks = cache_.workers().threads() * std::max<std::size_t>(kWaveBytes / array_.chunk_bytes(), 1);
+  const std::size_t wave_chunks =
+      cache_.workers().threads() * std::max<std::size_t>(kWaveBytes / array_.chunk_bytes(), 1);
   wave_.reserve(std::min(wave_chunks, writing_.size()));
   for (std::size_t index = 0; index < writing_.size(); ++index) {
     if (wave_.size() == wave_chunks && !end_wave()) return Reason::bad_chunk;

@@ -131,9 +131,7 @@ void WriteBehind::submit(DirtyChunk& chunk) {
   Array& array = *chunk.array;
   const Format& format = *array.format;
   const auto newest = [this]() -> Encoding& { return encodings_.rbegin()->second; };
-  const auto joinable = [&] {
-    return !encodings_.empty() && !newest().started && newest().array == &array;
-  };
+  const auto joinable = [&] { return !encodings_.empty() && !newest().started && newest().array == &array; };
   Reservation reservation;
   Reservation dirty_share;
   if (!reserve(reservation, dirty_share, Encoding::bytes_per_chunk(format)) ||
@@ -203,31 +201,23 @@ void WriteBehind::commit_next(Array& array) {
   Encoding& encoding = taken.mapped();
   submitted_bytes_ -= encoding.data_bytes;
   encoding.finish(cache_);
-  // The encoded bytes must not outlive their reservation, whatever happens below.
-  struct Emptier {
-    Encoding& encoding;
-    ~Emptier() {
-      for (DirtyChunk* chunk : encoding.chunks) chunk->forget_encoding();
-      encoding.array->storage.end_commits();
-    }
-  } const emptier{encoding};
   while (!encoding.chunks.empty()) store(*encoding.chunks.front());
+  array.storage.end_commits();
 }
 
-void WriteBehind::store(DirtyChunk& chunk) {
+void WriteBehind::store(DirtyChunk& chunk) noexcept {
   Array& array = *chunk.array;
   const bool may_try = !array.setback || (array.setback->retrying && array.setback->chunk == chunk.chunk);
   if (may_try) {
     const ConstBytes encoded = chunk.encoded.bytes().first(chunk.encoded_size.value_or(0));
-    std::optional<Failure> failure = array.storage.commit(chunk.chunk, chunk.data.bytes(), encoded);
-    if (!failure) {
+    if (array.storage.commit(chunk.chunk, chunk.data.bytes(), encoded)) {
       count(Counter::flushes);
       array.setback.reset();
       retire(chunk);
       return;
     }
     count(Counter::commit_failures);
-    array.setback = Setback{.chunk = chunk.chunk, .cause = std::move(*failure)};
+    array.setback = Setback{.chunk = chunk.chunk};
   }
   if (chunk.encoding != nullptr) chunk.encoding->withdraw(chunk);
 }

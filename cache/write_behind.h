@@ -50,7 +50,7 @@ class WriteBehind {
   void commit_submitted(Array& array);
   void commit_next(Array& array);
   bool commit_oldest();
-  void store(DirtyChunk& chunk);
+  void store(DirtyChunk& chunk) noexcept;
   void retire(DirtyChunk& chunk) noexcept;
 
   Cache& cache_;

@@ -17,9 +17,10 @@ if(H5JET_SANITIZE)
   add_link_options(-fsanitize=${H5JET_SANITIZE})
 endif()
 
-# One static library from every source file in and below the current folder.
+# One static library from every source file in and below the current folder, but for the plugin's entry points.
 function(h5jet_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.h)
+  list(FILTER sources EXCLUDE REGEX "/connector/plugin/")
   add_library(h5jet_${name} STATIC ${sources})
   set_target_properties(h5jet_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(h5jet_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

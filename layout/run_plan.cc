@@ -9,6 +9,11 @@ RunPlan::RunPlan(const Grid& grid, std::size_t capacity) : grid_(grid), capacity
   segments_.reserve(capacity);
 }
 
+void RunPlan::set_capacity(std::size_t capacity) {
+  segments_.reserve(capacity);
+  capacity_ = capacity;
+}
+
 RunPlan::Segment RunPlan::segment_at(Run file, std::uint64_t memory) const {
   const Axis& split = grid_.axis(split_);
   const std::uint64_t row_length = split.extent * split.stride;

@@ -16,6 +16,8 @@ class RunPlan final : public Plan {
   // Refers to `grid`. A window holds `capacity` segments: stretches that are unbroken on both sides.
   RunPlan(const Grid& grid, std::size_t capacity);
 
+  void set_capacity(std::size_t capacity);
+
   // Pairs the start of a run of the dataset with the buffer from element `memory` on. Gives the number of elements
   // taken, which is short when the window is full.
   std::uint64_t add(Run file, std::uint64_t memory);

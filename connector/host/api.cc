@@ -21,6 +21,10 @@ std::optional<Api> Api::bind(void* library) noexcept {
 #undef H5JET_FIND
   find(library, "H5Eget_auto1", api.get_auto1);
   find(library, "H5Eset_auto1", api.set_auto1);
+  complete &= (find(library, "H5VLopen_lib_context", api.open_lib_context) &&
+               find(library, "H5VLclose_lib_context", api.close_lib_context)) ||
+              (find(library, "H5VLstart_lib_state", api.start_lib_state) &&
+               find(library, "H5VLfinish_lib_state", api.finish_lib_state));
   api.parallel = dlsym(library, "H5Pset_fapl_mpio") != nullptr;
   dlerror();  // the host must not find our failed look-ups there
   return complete ? std::optional(api) : std::nullopt;

@@ -103,6 +103,12 @@ struct Api {
   herr_t (*get_auto1)(herr_t (**)(void*), void**) = nullptr;
   herr_t (*set_auto1)(herr_t (*)(void*), void*) = nullptr;
 
+  // One pair is null: HDF5 2 changed how a connector opens an API context.
+  herr_t (*start_lib_state)() = nullptr;
+  herr_t (*finish_lib_state)() = nullptr;
+  herr_t (*open_lib_context)(void**) = nullptr;
+  herr_t (*close_lib_context)(void*) = nullptr;
+
   bool parallel = false;  // built with MPI
 
   // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.

@@ -1,0 +1,102 @@
+// Which file and dataset each of the native connector's pointers stands for.
+//
+// State is made lazily, and any of it that has no handle and no dirty chunk may be forgotten: a new one only has to
+// check the cached chunks again. HDF5 runs one call at a time, so nothing here is locked; but a file driver can call
+// back into HDF5, so hold a dataset by its shared pointer across any I/O.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "base/stats.h"
+#include "connector/host/native.h"
+
+namespace h5jet::catalog {
+
+// What serving a dataset needs, which is the business of io/.
+struct Contents {
+  virtual ~Contents() = default;
+};
+
+struct Dataset;
+using DatasetPtr = std::shared_ptr<Dataset>;
+
+struct File {
+  unsigned long number = 0;
+  std::vector<void*> handles;  // seen opened and not yet closed; none for a file reached by an external link
+  std::map<host::Token, DatasetPtr> datasets;
+  std::optional<float> w0;
+  std::optional<int> descriptor;
+  bool addresses_checked = false;
+  bool inherited = false;      // its dirty chunks are those of the process that forked this one
+  bool failing = false;        // a commit has failed since all of it was last stored
+  bool close_refused = false;  // a close has already reported that
+};
+
+struct Dataset {
+  std::shared_ptr<File> file;
+  host::Token token{};
+  std::vector<void*> handles;
+  std::optional<std::list<DatasetPtr>::iterator> closed_at;
+  std::list<DatasetPtr> spare_node{nullptr};  // for that list, so that closing cannot fail
+  bool forgotten = false;
+
+  // Once it is described, it has one of these two.
+  std::optional<Reason> refusal;
+  std::shared_ptr<Contents> contents;
+};
+
+struct Handle {
+  DatasetPtr dataset;
+  std::optional<float> w0;
+  bool filters_checked = false;  // a filter cannot be unregistered while a dataset that uses it is open
+  bool close_refused = false;
+};
+
+class Catalog {
+ public:
+  Catalog() = default;
+  Catalog(const Catalog&) = delete;
+  Catalog& operator=(const Catalog&) = delete;
+  ~Catalog();
+
+  File& add_file_handle(void* pointer, unsigned long number);
+  void remove_file_handle(void* pointer) noexcept;
+  [[nodiscard]] std::shared_ptr<File> file_of_handle(void* pointer) const;
+  [[nodiscard]] std::shared_ptr<File> file_numbered(unsigned long number) const;
+
+  [[nodiscard]] Handle* find(void* pointer);
+  Handle& add_handle(void* pointer, const host::Identity& identity);
+  // A dataset that is kept with no handle left joins the closed ones.
+  void remove_handle(void* pointer, bool keep_dataset) noexcept;
+
+  [[nodiscard]] DatasetPtr dataset_named(const host::Identity& identity) const;
+  void forget(Dataset& dataset) noexcept;
+
+  // Copies, because using a dataset can change the catalog.
+  [[nodiscard]] std::vector<DatasetPtr> datasets() const;
+  [[nodiscard]] static std::vector<DatasetPtr> datasets_of(const File& file);
+  [[nodiscard]] const std::list<DatasetPtr>& closed() const { return closed_; }  // oldest first
+
+  // Mounting redirects a file's root, and joins files for a flush. A file counts as mounted until it closes.
+  void note_mounted(unsigned long number) { mounted_.insert(number); }
+  [[nodiscard]] bool is_mounted(unsigned long number) const { return mounted_.contains(number); }
+
+ private:
+  std::shared_ptr<File> make_file(unsigned long number);
+  void reopen(Dataset& dataset) noexcept;
+  void forget_if_unused(const File& file) noexcept;
+
+  std::map<unsigned long, std::shared_ptr<File>> files_;
+  std::unordered_map<void*, std::shared_ptr<File>> file_handles_;
+  std::unordered_map<void*, Handle> handles_;
+  std::list<DatasetPtr> closed_;
+  std::unordered_set<unsigned long> mounted_;
+};
+
+}  // namespace h5jet::catalog

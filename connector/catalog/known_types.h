@@ -1,0 +1,23 @@
+// Lasting copies of the types that a program uses, so that each read can recognise its memory type cheaply.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "connector/host/api.h"
+
+namespace h5jet::catalog {
+
+// The copies are locked, because a program that counts its open objects would see any others. A locked type stays
+// until the library closes, so equal types share a copy and their number is limited.
+class KnownTypes {
+ public:
+  // Negative if there is no room.
+  hid_t copy_of(const host::Api& h5, hid_t type);
+
+ private:
+  std::unordered_map<std::string, hid_t> by_encoding_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace h5jet::catalog

@@ -1,0 +1,97 @@
+#include "connector/describe/dataset.h"
+
+#include <limits>
+
+#include "connector/describe/type.h"
+
+namespace h5jet::describe {
+namespace {
+
+// The most that H5Pget_filter2 hands out.
+constexpr std::size_t kMostParameters = 256;
+
+std::optional<layout::Grid> describe_grid(const host::Api& h5, hid_t creation_list, hid_t space) {
+  layout::Coordinates extent;
+  layout::Coordinates limit;
+  layout::Coordinates chunk;
+  const int rank = h5.H5Sget_simple_extent_dims(space, extent.data(), limit.data());
+  if (rank <= 0 || h5.H5Pget_chunk(creation_list, layout::kMaxRank, chunk.data()) != rank) return std::nullopt;
+  std::vector<layout::Axis> axes(rank);
+  for (int d = 0; d < rank; ++d) axes[d] = {.extent = extent[d], .limit = limit[d], .chunk = chunk[d]};
+  return layout::Grid::make(std::move(axes));
+}
+
+bool describe_filters(const host::Api& h5, hid_t creation_list, std::vector<codec::FilterSpec>& filters) {
+  const int count = h5.H5Pget_nfilters(creation_list);
+  for (int i = 0; i < count; ++i) {
+    std::array<unsigned, kMostParameters> values;
+    std::size_t size = values.size();
+    unsigned flags = 0;
+    const H5Z_filter_t id = h5.H5Pget_filter2(creation_list, i, &flags, &size, values.data(), 0, nullptr, nullptr);
+    if (id < 0 || size > values.size()) return false;
+    filters.push_back({.id = static_cast<unsigned>(id),
+                       .optional = (flags & H5Z_FLAG_OPTIONAL) != 0,
+                       .parameters = {values.begin(), values.begin() + size}});
+  }
+  return count > 0;
+}
+
+bool describe_fill(const host::Api& h5, hid_t creation_list, hid_t type, Dataset& dataset) {
+  H5D_fill_value_t status = H5D_FILL_VALUE_ERROR;
+  H5D_fill_time_t time = H5D_FILL_TIME_ERROR;
+  if (h5.H5Pfill_value_defined(creation_list, &status) < 0 || h5.H5Pget_fill_time(creation_list, &time) < 0) {
+    return false;
+  }
+  dataset.fill.assign(dataset.element_size, std::byte{0});
+  if (time == H5D_FILL_TIME_NEVER) {
+    dataset.missing = Missing::kUntouched;
+  } else if (status == H5D_FILL_VALUE_UNDEFINED) {
+    dataset.missing = Missing::kUndefined;
+  } else if (status == H5D_FILL_VALUE_USER_DEFINED) {
+    return h5.H5Pget_fill_value(creation_list, type, dataset.fill.data()) >= 0;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list) {
+  const H5D_layout_t layout = h5.H5Pget_layout(creation_list);
+  if (layout == H5D_VIRTUAL) return Reason::virtual_dataset;
+  if (layout != H5D_CHUNKED) return Reason::not_chunked;
+  if (h5.H5Pget_nfilters(creation_list) <= 0) return Reason::unfiltered;
+  return std::nullopt;
+}
+
+std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type) {
+  if (!is_fixed_size(h5, type)) return Reason::variable_length;
+  std::optional<layout::Grid> grid = describe_grid(h5, creation_list, space);
+  if (!grid) return Reason::grid;
+  Dataset dataset{.grid = std::move(*grid), .element_size = h5.H5Tget_size(type)};
+  std::ptrdiff_t chunk_bytes = 0;
+  if (__builtin_mul_overflow(dataset.grid.chunk_elements(), dataset.element_size, &chunk_bytes) || chunk_bytes == 0 ||
+      chunk_bytes > std::numeric_limits<std::int32_t>::max()) {
+    return Reason::budget;
+  }
+  unsigned options = 0;
+  if (!describe_filters(h5, creation_list, dataset.filters)) return Reason::filter;
+  if (!describe_fill(h5, creation_list, type, dataset)) return Reason::fill;
+  if (h5.H5Pget_alloc_time(creation_list, &dataset.allocation) < 0) return Reason::allocation;
+  if (h5.H5Pget_chunk_opts(creation_list, &options) < 0) return Reason::edge_chunks;
+  dataset.unfiltered_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
+  return dataset;
+}
+
+Support host_support(const host::Api& h5, const std::vector<codec::FilterSpec>& filters) {
+  Support support = Support::kDecodeAndEncode;
+  for (const codec::FilterSpec& filter : filters) {
+    const auto id = static_cast<H5Z_filter_t>(filter.id);
+    unsigned abilities = 0;
+    if (h5.H5Zfilter_avail(id) <= 0 || h5.H5Zget_filter_info(id, &abilities) < 0) return Support::kNone;
+    if ((abilities & H5Z_FILTER_CONFIG_DECODE_ENABLED) == 0) return Support::kNone;
+    if ((abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED) == 0) support = Support::kDecode;
+  }
+  return support;
+}
+
+}  // namespace h5jet::describe

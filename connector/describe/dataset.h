@@ -1,0 +1,46 @@
+// A dataset's creation properties as a plain description, or the reason to leave it to the native connector.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "base/stats.h"
+#include "codec/pipeline.h"
+#include "connector/host/api.h"
+#include "layout/grid.h"
+
+namespace h5jet::describe {
+
+// What a read of an unallocated chunk gives.
+enum class Missing : std::uint8_t {
+  kFill,
+  kUntouched,
+  kUndefined,  // an error or nothing, depending on whether any chunk is allocated
+};
+
+struct Dataset {
+  layout::Grid grid;
+  std::vector<codec::FilterSpec> filters;
+  std::size_t element_size = 0;
+  hid_t type = H5I_INVALID_HID;  // a lasting copy, if there was room for one
+  std::vector<std::byte> fill;   // one element of a new chunk
+  Missing missing = Missing::kFill;
+  H5D_alloc_time_t allocation = H5D_ALLOC_TIME_INCR;
+  bool unfiltered_edges = false;
+
+  [[nodiscard]] std::size_t chunk_bytes() const { return grid.chunk_elements() * element_size; }
+};
+
+// The reason that the creation list alone gives, if any. It costs little.
+std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list);
+
+// For a layout that is not refused. The caller has muted HDF5's error printing.
+std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type);
+
+enum class Support : std::uint8_t { kNone, kDecode, kDecodeAndEncode };
+
+// What the host's own filters can do. h5jet does no more, so that a program works the same without it.
+Support host_support(const host::Api& h5, const std::vector<codec::FilterSpec>& filters);
+
+}  // namespace h5jet::describe

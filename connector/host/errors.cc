@@ -1,0 +1,47 @@
+#include "connector/host/errors.h"
+
+namespace h5jet::host {
+
+const char* innermost_error(const Api& h5) noexcept {
+  const char* description = nullptr;
+  const H5E_walk2_t first = [](unsigned, const H5E_error2_t* error, void* found) -> herr_t {
+    *static_cast<const char**>(found) = error->desc;
+    return 1;
+  };
+  h5.H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, first, static_cast<void*>(&description));
+  return description == nullptr ? "" : description;
+}
+
+Aside::Aside(const Api& h5) noexcept : h5_(h5) {
+  if (h5.H5Eget_num(H5E_DEFAULT) > 0) earlier_ = h5.H5Eget_current_stack();
+  h5.H5Eauto_is_v2(H5E_DEFAULT, &is_v2_);
+  if (is_v2_ != 0) {
+    h5.H5Eget_auto2(H5E_DEFAULT, &print2_, &print_data_);
+    if (print2_ != nullptr) h5.H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  } else {
+    h5.get_auto1(&print1_, &print_data_);
+    if (print1_ != nullptr) h5.set_auto1(nullptr, nullptr);
+  }
+}
+
+Aside::~Aside() {
+  if (print2_ != nullptr) h5_.H5Eset_auto2(H5E_DEFAULT, print2_, print_data_);
+  if (print1_ != nullptr) h5_.set_auto1(print1_, print_data_);
+  if (earlier_ >= 0) {
+    h5_.H5Eset_current_stack(earlier_);
+  } else {
+    h5_.H5Eclear2(H5E_DEFAULT);
+  }
+}
+
+void ErrorClass::push(const Api& h5, const char* message) noexcept {
+  if (class_ < 0) {
+    const Aside aside(h5);
+    class_ = h5.H5Eregister_class("h5jet", "h5jet", H5JET_VERSION);
+    major_ = h5.H5Ecreate_msg(class_, H5E_MAJOR, "h5jet connector");
+    minor_ = h5.H5Ecreate_msg(class_, H5E_MINOR, "Operation failed");
+  }
+  h5.H5Epush2(H5E_DEFAULT, "h5jet", "h5jet", 0, class_, major_, minor_, "%s", message);
+}
+
+}  // namespace h5jet::host

@@ -1,0 +1,235 @@
+#include "connector/host/native.h"
+
+#include <cstring>
+#include <limits>
+
+#include "connector/host/errors.h"
+
+namespace h5jet::host {
+namespace {
+
+// An API context remembers each transfer property once it is read. Without one of their own, h5jet's calls would
+// leave default values behind for the program's call, which would then lose its transform or its callbacks.
+class OwnContext {
+ public:
+  explicit OwnContext(const Api& h5)
+      : h5_(h5), open_((h5.open_lib_context != nullptr ? h5.open_lib_context(&context_) : h5.start_lib_state()) >= 0) {}
+  OwnContext(const OwnContext&) = delete;
+  OwnContext& operator=(const OwnContext&) = delete;
+  ~OwnContext() {
+    if (open_) h5_.open_lib_context != nullptr ? h5_.close_lib_context(context_) : h5_.finish_lib_state();
+  }
+  explicit operator bool() const { return open_; }
+
+ private:
+  const Api& h5_;
+  void* context_ = nullptr;
+  bool open_;
+};
+
+// The arguments that differ between HDF5 1.14 and 2, whichever headers this is compiled with.
+struct ChunkRead {
+  const hsize_t* offset;
+  std::uint32_t mask;
+  void* buffer;
+  std::size_t* buffer_size;  // 1.14 ends before this
+};
+template <typename Size>
+struct ChunkWrite {
+  const hsize_t* offset;
+  std::uint32_t mask;
+  Size size;
+  const void* buffer;
+};
+
+H5VL_loc_params_t self(H5I_type_t type) { return {.obj_type = type, .type = H5VL_OBJECT_BY_SELF}; }
+
+// `ask` fills a buffer of the given size and sets the name's full length.
+template <typename Ask>
+std::string name_from(const Ask& ask) {
+  std::size_t length = 0;
+  if (!ask(nullptr, 0, &length)) return {};
+  std::string name(length, '\0');
+  return ask(name.data(), length + 1, &length) ? name : std::string();
+}
+
+hid_t dataset_property(const NativeDataset& dataset, H5VL_dataset_get_t property) {
+  H5VL_dataset_get_args_t arguments{.op_type = property};
+  const Library& library = dataset.library;
+  const bool got = library.native.dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return got ? arguments.args.get_dcpl.dcpl_id : H5I_INVALID_HID;  // each of these answers is one identifier
+}
+
+}  // namespace
+
+std::optional<Identity> Object::identity() const {
+  H5O_info2_t info;
+  H5VL_object_get_args_t arguments{.op_type = H5VL_OBJECT_GET_INFO};
+  arguments.args.get_info = {.fields = H5O_INFO_BASIC, .oinfo = &info};
+  const H5VL_loc_params_t location = self(type);
+  if (library.native.object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) < 0) return {};
+  Identity identity{.file = info.fileno, .linked = info.rc > 0};
+  std::memcpy(identity.token.data(), &info.token, identity.token.size());
+  return identity;
+}
+
+std::optional<unsigned long> Object::file_number() const {
+  if (type != H5I_FILE) {
+    const std::optional<Identity> found = identity();
+    return found ? std::optional(found->file) : std::nullopt;
+  }
+  unsigned long number = 0;
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FILENO};
+  arguments.args.get_fileno.fileno = &number;
+  if (library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) < 0) return {};
+  return number;
+}
+
+std::string Object::file_name() const {
+  return name_from([this](char* buffer, std::size_t size, std::size_t* length) {
+    H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_NAME};
+    arguments.args.get_name = {.type = type, .buf_size = size, .buf = buffer, .file_name_len = length};
+    return library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  });
+}
+
+std::string Object::path() const {
+  return name_from([this](char* buffer, std::size_t size, std::size_t* length) {
+    H5VL_object_get_args_t arguments{.op_type = H5VL_OBJECT_GET_NAME};
+    arguments.args.get_name = {.buf_size = size, .buf = buffer, .name_len = length};
+    const H5VL_loc_params_t location = self(type);
+    return library.native.object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) >= 0;
+  });
+}
+
+void* Object::open_dataset(const Identity& identity) const {
+  const OwnContext context(library.h5);
+  if (!context) return nullptr;
+  H5O_token_t token;
+  std::memcpy(&token, identity.token.data(), identity.token.size());
+  H5VL_loc_params_t location{.obj_type = type, .type = H5VL_OBJECT_BY_TOKEN};
+  location.loc_data.loc_by_token.token = &token;
+  H5I_type_t opened = H5I_BADID;
+  const H5VL_class_t& native = library.native;
+  void* object = native.object_cls.open(pointer, &location, &opened, library.default_transfer, nullptr);
+  if (object == nullptr) return nullptr;
+  const NativeDataset dataset{.library = library, .pointer = object};
+  if (opened == H5I_DATASET && dataset.object().file_number() == identity.file) return object;
+  const auto close = opened == H5I_DATASET ? native.dataset_cls.close
+                     : opened == H5I_GROUP ? native.group_cls.close
+                                           : native.datatype_cls.close;
+  close(object, library.default_transfer, nullptr);
+  return nullptr;
+}
+
+bool Object::flush_file() const {
+  H5VL_file_specific_args_t arguments{.op_type = H5VL_FILE_FLUSH};
+  arguments.args.flush = {.obj_type = type, .scope = H5F_SCOPE_LOCAL};
+  return library.native.file_cls.specific(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+}
+
+std::optional<unsigned> NativeFile::intent() const {
+  unsigned flags = 0;
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_INTENT};
+  arguments.args.get_intent.flags = &flags;
+  if (library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) < 0) return {};
+  return flags;
+}
+
+hid_t NativeFile::access_list() const {
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FAPL};
+  const bool got = library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return got ? arguments.args.get_fapl.fapl_id : H5I_INVALID_HID;
+}
+
+void* NativeFile::driver_handle(hid_t access_list) const {
+  void* handle = nullptr;
+  H5VL_native_file_optional_args_t details;
+  details.get_vfd_handle = {.fapl_id = access_list, .file_handle = &handle};
+  H5VL_optional_args_t arguments{.op_type = H5VL_NATIVE_FILE_GET_VFD_HANDLE, .args = &details};
+  const bool got = library.native.file_cls.optional(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return got ? handle : nullptr;
+}
+
+// Asking the connector marks the file as having an identifier, which then keeps it open for ever. So this relies
+// on the one fact that h5jet takes from HDF5's private structures: in every known version a dataset begins with
+// a pointer to its file.
+NativeFile NativeDataset::file() const { return {.library = library, .pointer = *static_cast<void**>(pointer)}; }
+
+hid_t NativeDataset::creation_list() const { return dataset_property(*this, H5VL_DATASET_GET_DCPL); }
+hid_t NativeDataset::space() const { return dataset_property(*this, H5VL_DATASET_GET_SPACE); }
+hid_t NativeDataset::type() const { return dataset_property(*this, H5VL_DATASET_GET_TYPE); }
+
+void NativeDataset::close() const {
+  const OwnContext context(library.h5);
+  library.native.dataset_cls.close(pointer, library.default_transfer, nullptr);
+}
+
+bool NativeDataset::optional(int operation, void* arguments) const {
+  const OwnContext context(library.h5);
+  H5VL_optional_args_t call{.op_type = operation, .args = arguments};
+  return context && library.native.dataset_cls.optional(pointer, &call, library.default_transfer, nullptr) >= 0;
+}
+
+bool NativeDataset::has_contiguous_storage() const {
+  haddr_t address = HADDR_UNDEF;
+  H5VL_native_dataset_optional_args_t arguments;
+  arguments.get_offset.offset = &address;
+  return optional(H5VL_NATIVE_DATASET_GET_OFFSET, &arguments) && address != HADDR_UNDEF;
+}
+
+std::optional<H5D_chunk_index_t> NativeDataset::index_type() const {
+  H5D_chunk_index_t index = H5D_CHUNK_IDX_NTYPES;
+  H5VL_native_dataset_optional_args_t arguments;
+  arguments.get_chunk_idx_type.idx_type = &index;
+  return optional(H5VL_NATIVE_DATASET_GET_CHUNK_INDEX_TYPE, &arguments) ? std::optional(index) : std::nullopt;
+}
+
+std::optional<std::size_t> NativeDataset::chunk_size(const hsize_t* offset) const {
+  hsize_t size = 0;
+  H5VL_native_dataset_optional_args_t arguments;
+  arguments.get_chunk_storage_size = {.offset = offset, .size = &size};
+  if (optional(H5VL_NATIVE_DATASET_GET_CHUNK_STORAGE_SIZE, &arguments)) return size;
+  // Only the words tell a missing chunk from an index that cannot be read.
+  if (std::strstr(innermost_error(library.h5), "not allocated") == nullptr) return std::nullopt;
+  library.h5.H5Eclear2(H5E_DEFAULT);
+  return 0;
+}
+
+bool NativeDataset::read_chunk(const hsize_t* offset, Bytes stored, std::uint32_t& mask) const {
+  std::size_t size = stored.size();
+  ChunkRead arguments{.offset = offset, .mask = 0, .buffer = stored.data(), .buffer_size = &size};
+  const bool read = optional(H5VL_NATIVE_DATASET_CHUNK_READ, &arguments) && size == stored.size();
+  mask = arguments.mask;
+  return read;
+}
+
+bool NativeDataset::write_chunk(const hsize_t* offset, ConstBytes stored, std::uint32_t mask) const {
+  const auto write_as = [&]<typename Size>(Size) {
+    ChunkWrite<Size> arguments{offset, mask, static_cast<Size>(stored.size()), stored.data()};
+    return stored.size() <= std::numeric_limits<Size>::max() && optional(H5VL_NATIVE_DATASET_CHUNK_WRITE, &arguments);
+  };
+  return library.version < Version{2, 0, 0} ? write_as(std::uint32_t{}) : write_as(std::size_t{});
+}
+
+bool NativeDataset::iterate_chunks(H5D_chunk_iter_op_t visit, void* data) const {
+  H5VL_native_dataset_optional_args_t arguments;
+  arguments.chunk_iter = {.op = visit, .op_data = data};
+  return optional(H5VL_NATIVE_DATASET_CHUNK_ITER, &arguments);
+}
+
+bool NativeDataset::read(hid_t type, hid_t memory_space, hid_t file_space, void* buffer) const {
+  const OwnContext context(library.h5);
+  void* dataset = pointer;
+  return context && library.native.dataset_cls.read(1, &dataset, &type, &memory_space, &file_space,
+                                                    library.default_transfer, &buffer, nullptr) >= 0;
+}
+
+bool NativeDataset::write(hid_t type, hid_t memory_space, hid_t file_space, const void* buffer) const {
+  const OwnContext context(library.h5);
+  void* dataset = pointer;
+  return context && library.native.dataset_cls.write(1, &dataset, &type, &memory_space, &file_space,
+                                                     library.default_transfer, &buffer, nullptr) >= 0;
+}
+
+}  // namespace h5jet::host

@@ -1,0 +1,75 @@
+// Plain calls on the native connector's objects, which have no identifier to use with HDF5's API.
+// One that fails prints nothing and leaves its errors on the stack.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/bytes.h"
+#include "connector/host/library.h"
+
+namespace h5jet::host {
+
+using Token = std::array<std::uint8_t, H5O_MAX_TOKEN_SIZE>;
+
+struct Identity {
+  unsigned long file = 0;  // never used again once the file has closed
+  Token token{};
+  bool linked = false;
+};
+
+// A file, group, dataset, committed datatype or attribute.
+struct Object {
+  const Library& library;
+  void* pointer = nullptr;
+  H5I_type_t type = H5I_BADID;
+
+  [[nodiscard]] std::optional<Identity> identity() const;
+  [[nodiscard]] std::optional<unsigned long> file_number() const;
+  [[nodiscard]] std::string file_name() const;
+  [[nodiscard]] std::string path() const;
+
+  // Null if that fails or finds anything but this dataset.
+  [[nodiscard]] void* open_dataset(const Identity& identity) const;
+  bool flush_file() const;
+};
+
+struct NativeFile {
+  const Library& library;
+  void* pointer = nullptr;
+
+  [[nodiscard]] std::optional<unsigned> intent() const;
+  [[nodiscard]] hid_t access_list() const;
+  [[nodiscard]] void* driver_handle(hid_t access_list) const;
+};
+
+struct NativeDataset {
+  const Library& library;
+  void* pointer = nullptr;
+
+  [[nodiscard]] Object object() const { return {.library = library, .pointer = pointer, .type = H5I_DATASET}; }
+  [[nodiscard]] NativeFile file() const;
+  [[nodiscard]] hid_t creation_list() const;
+  [[nodiscard]] hid_t space() const;
+  [[nodiscard]] hid_t type() const;
+  [[nodiscard]] bool has_contiguous_storage() const;
+  [[nodiscard]] std::optional<H5D_chunk_index_t> index_type() const;
+  void close() const;
+
+  // 0 for a chunk that is not allocated. `offset` is that of the chunk's first element.
+  [[nodiscard]] std::optional<std::size_t> chunk_size(const hsize_t* offset) const;
+  bool read_chunk(const hsize_t* offset, Bytes stored, std::uint32_t& mask) const;
+  bool write_chunk(const hsize_t* offset, ConstBytes stored, std::uint32_t mask) const;
+  // Flushes the dataset's own chunk cache first.
+  bool iterate_chunks(H5D_chunk_iter_op_t visit, void* data) const;
+
+  bool read(hid_t type, hid_t memory_space, hid_t file_space, void* buffer) const;
+  bool write(hid_t type, hid_t memory_space, hid_t file_space, const void* buffer) const;
+
+ private:
+  bool optional(int operation, void* arguments) const;
+};
+
+}  // namespace h5jet::host

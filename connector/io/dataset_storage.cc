@@ -1,0 +1,181 @@
+#include "connector/io/dataset_storage.h"
+
+#include "cache/scratch.h"
+#include "connector/host/errors.h"
+
+namespace h5jet::io {
+namespace {
+
+constexpr std::uint32_t kNoFilters = ~std::uint32_t{0};
+
+}  // namespace
+
+DatasetStorage::DatasetStorage(Engine& engine, catalog::Dataset& dataset, const describe::Dataset& description,
+                               std::uint64_t name)
+    : engine_(engine),
+      dataset_(dataset),
+      description_(description),
+      table_(engine, *dataset.file, description.grid, name) {}
+
+host::NativeDataset DatasetStorage::native() const {
+  return engine_.native(dataset_.handles.empty() ? own_handle_ : dataset_.handles.front());
+}
+
+bool DatasetStorage::is_unfiltered(cache::ChunkId chunk) const {
+  const layout::Grid& grid = description_.grid;
+  return description_.unfiltered_edges && grid.elements_inside_extent(chunk) < grid.chunk_elements();
+}
+
+std::optional<cache::StoredChunk> DatasetStorage::locate(cache::ChunkId chunk, std::size_t more) {
+  if (health_ != Health::kSound) return std::nullopt;
+  if (std::optional<cache::StoredChunk> stored = table_.find(native(), chunk, more)) {
+    if (is_unfiltered(chunk)) stored->mask = kNoFilters;
+    return stored;
+  }
+  const std::optional<std::size_t> size = native().chunk_size(description_.grid.box_of(chunk).start.data());
+  if (!size) return std::nullopt;
+  return cache::StoredChunk{.size = *size};
+}
+
+bool DatasetStorage::fetch(cache::ChunkId chunk, Bytes stored, std::uint32_t& mask) {
+  const layout::Box box = description_.grid.box_of(chunk);
+  // HDF5 1.14 takes no size with the buffer, and a commit may have come between `locate` and here.
+  if (health_ != Health::kSound || native().chunk_size(box.start.data()) != stored.size()) return false;
+  if (!native().read_chunk(box.start.data(), stored, mask)) return false;
+  if (is_unfiltered(chunk)) mask = kNoFilters;
+  return true;
+}
+
+bool DatasetStorage::decode(cache::ChunkId chunk, Bytes data) {
+  const host::Aside aside(engine_.library.h5);
+  return transfer(description_.grid.box_of(chunk), data.data(), nullptr);
+}
+
+// Moves the part of a chunk that is inside the extent through HDF5's own filters. Its errors stay on the stack.
+bool DatasetStorage::transfer(const layout::Box& box, void* read_into, const void* write_from) const {
+  const host::Api& h5 = engine_.library.h5;
+  layout::Coordinates shape;
+  const layout::Coordinates origin{};
+  for (int d = 0; d < box.rank; ++d) shape[d] = description_.grid.axis(d).chunk;
+  const host::NativeDataset dataset = native();
+  hid_t errors = H5I_INVALID_HID;
+  bool done = false;
+  {
+    const host::Id asked_type(h5, description_.type < 0 ? dataset.type() : H5I_INVALID_HID);
+    const hid_t type = asked_type ? asked_type.get() : description_.type;
+    const host::Id memory(h5, h5.H5Screate_simple(box.rank, shape.data(), nullptr));
+    const host::Id file(h5, dataset.space());
+    const auto select = [&](const host::Id& space, const layout::Coordinates& start) {
+      return h5.H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, box.count.data(), nullptr) >= 0;
+    };
+    done = select(memory, origin) && select(file, box.start) &&
+           (read_into != nullptr ? dataset.read(type, memory.get(), file.get(), read_into)
+                                 : dataset.write(type, memory.get(), file.get(), write_from));
+    if (!done) errors = h5.H5Eget_current_stack();
+  }
+  if (errors >= 0) h5.H5Eset_current_stack(errors);
+  return done;
+}
+
+bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept {
+  if (health_ == Health::kBeyondRepair) return false;
+  const host::Aside aside(engine_.library.h5);
+  table_.drop();
+  if (dataset_.handles.empty()) open_own_handle();
+  const layout::Box box = description_.grid.box_of(chunk);
+  const bool after_failure = health_ == Health::kUnindexed;
+  if (native().pointer != nullptr && store(box, data, encoded) && (!after_failure || enter_in_index(box))) {
+    health_ = Health::kSound;
+    return true;
+  }
+  keep_cause();
+  dataset_.file->failing = true;
+  if (health_ != Health::kSound) open_own_handle();
+  return false;
+}
+
+bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes encoded) {
+  const std::optional<bool> direct = encoded.empty() ? false : may_write_directly(box);
+  if (!direct) return false;
+  health_ = Health::kUnindexed;
+  if (*direct) return native().write_chunk(box.start.data(), encoded, 0);
+
+  // A chunk that bypasses HDF5's own cache leaves no record of its new place, and another try would free the old one
+  // a second time.
+  if (!transfer(box, nullptr, data.data())) {
+    health_ = Health::kBeyondRepair;
+    return false;
+  }
+  const H5D_chunk_iter_op_t stop = [](const hsize_t*, unsigned, haddr_t, hsize_t, void*) { return H5_ITER_STOP; };
+  return native().iterate_chunks(stop, nullptr);
+}
+
+// A direct write keeps the old filter mask in the index or in the last look-up, so that mask must be clear.
+std::optional<bool> DatasetStorage::may_write_directly(const layout::Box& box) {
+  const std::optional<std::size_t> size = native().chunk_size(box.start.data());
+  if (!size) return std::nullopt;
+  if (*size == 0) return true;
+  const cache::Scratch old(engine_.cache, *size);
+  if (!old) return false;
+  std::uint32_t mask = 0;
+  if (!native().read_chunk(box.start.data(), old.bytes(), mask)) return std::nullopt;
+  return mask == 0;
+}
+
+// A second try finds its place already allocated, and so leaves the index alone. A change of size enters it.
+bool DatasetStorage::enter_in_index(const layout::Box& box) {
+  const hsize_t* offset = box.start.data();
+  const std::optional<std::size_t> size = native().chunk_size(offset);
+  if (!size) return false;
+  const cache::Scratch padded(engine_.cache, *size + 1);
+  if (!padded) return false;
+  padded.bytes().back() = std::byte{0};
+  const Bytes stored = padded.bytes().first(*size);
+  std::uint32_t mask = 0;
+  return native().read_chunk(offset, stored, mask) && native().write_chunk(offset, padded.bytes(), mask) &&
+         native().write_chunk(offset, stored, mask);
+}
+
+void DatasetStorage::open_own_handle() {
+  if (own_handle_ != nullptr) return;
+  const catalog::File& file = *dataset_.file;
+  const host::Identity identity{.file = file.number, .token = dataset_.token};
+  if (!dataset_.handles.empty()) {
+    own_handle_ = native().object().open_dataset(identity);
+  } else if (!file.handles.empty()) {
+    own_handle_ = engine_.object(file.handles.front(), H5I_FILE).open_dataset(identity);
+  }
+}
+
+void DatasetStorage::end_commits() noexcept {
+  if (health_ == Health::kSound) let_go();
+}
+
+void DatasetStorage::let_go() noexcept {
+  if (own_handle_ == nullptr) return;
+  const host::Aside aside(engine_.library.h5);
+  engine_.native(std::exchange(own_handle_, nullptr)).close();
+}
+
+void DatasetStorage::keep_cause() noexcept {
+  try {
+    cause_ = host::innermost_error(engine_.library.h5);
+  } catch (const std::bad_alloc&) {
+    cause_.clear();
+  }
+}
+
+void DatasetStorage::remember_name() {
+  if (!name_.empty() || dataset_.handles.empty()) return;
+  const host::Aside aside(engine_.library.h5);
+  const host::Object object = native().object();
+  const std::string path = object.path();
+  name_ = (path.empty() ? "an unnamed dataset" : "dataset \"" + path + "\"") + " in \"" + object.file_name() + "\"";
+}
+
+std::string DatasetStorage::failure() {
+  remember_name();
+  return "h5jet could not store a chunk of " + name_ + ": " + (cause_.empty() ? "out of memory" : cause_);
+}
+
+}  // namespace h5jet::io

@@ -1,0 +1,121 @@
+#include "connector/io/served.h"
+
+#include <cstring>
+
+#include "cache/read_ahead.h"
+#include "connector/describe/file.h"
+#include "connector/describe/type.h"
+#include "connector/host/errors.h"
+
+namespace h5jet::io {
+namespace {
+
+constexpr std::size_t kMostPlanned = 16;
+constexpr std::size_t kStateBytes = 3 * kKiB;  // a served dataset, with its places in the catalog
+
+std::shared_ptr<const cache::Format> format_of(const describe::Dataset& description) {
+  return std::make_shared<cache::Format>(cache::Format{.pipeline = {description.filters, description.chunk_bytes()},
+                                                       .element_size = description.element_size,
+                                                       .fill = description.fill});
+}
+
+// The same for a file that is opened again under the same name.
+std::uint64_t lasting_name(const Engine& engine, const catalog::Dataset& dataset, void* pointer) {
+  std::string name = engine.native(pointer).object().file_name();
+  name.append(reinterpret_cast<const char*>(dataset.token.data()), dataset.token.size());
+  return std::hash<std::string>{}(name) + engine.library.serial;
+}
+
+std::optional<Reason> refuse_writes(const Served& served) {
+  if (!served.array.format->pipeline.can_encode()) return Reason::filter;
+  if (served.description.unfiltered_edges) return Reason::edge_chunks;
+  if (served.description.allocation == H5D_ALLOC_TIME_LATE) return Reason::allocation;
+  return std::nullopt;
+}
+
+std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& dataset, void* pointer) {
+  const host::Api& h5 = engine.library.h5;
+  const host::NativeDataset native = engine.native(pointer);
+  if (native.has_contiguous_storage()) return Reason::not_chunked;
+  const host::Id creation_list(h5, native.creation_list());
+  if (!creation_list) throw Error("h5jet could not read a dataset's creation properties");
+  if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list.get())) return refusal;
+  const describe::Access access = describe::describe_access(native.file());
+  if (access.refuses_reads) return access.refuses_reads;
+
+  const host::Id space(h5, native.space());
+  const host::Id type(h5, native.type());
+  if (!space || !type) throw Error("h5jet could not read a dataset's shape and type");
+  auto described = describe::describe_dataset(h5, creation_list.get(), space.get(), type.get());
+  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
+  auto& description = std::get<describe::Dataset>(described);
+  description.type = engine.types.copy_of(h5, type.get());
+  auto served =
+      std::make_shared<Served>(engine, dataset, std::move(description), lasting_name(engine, dataset, pointer));
+  served->refuses_writes = access.refuses_writes ? access.refuses_writes : refuse_writes(*served);
+  dataset.contents = std::move(served);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Served::Served(Engine& owner, catalog::Dataset& dataset, describe::Dataset described, std::uint64_t name)
+    : engine(owner),
+      description(std::move(described)),
+      storage(owner, dataset, description, name),
+      array(name, format_of(description), storage) {
+  // The state of a program's open datasets cannot be evicted, so it may not crowd out the chunks.
+  cache::Cache& cache = engine.cache;
+  if (share_.grow(cache.state_quota(), kStateBytes)) cache.reserve(reservation_, kStateBytes);
+}
+
+Served::~Served() {
+  cache::stop_read_ahead(engine.cache, array);
+  engine.write_behind.discard(array);
+  storage.forget_addresses();
+}
+
+void Served::invalidate() noexcept {
+  cache::stop_read_ahead(engine.cache, array);
+  storage.forget_addresses();
+  array.invalidate();
+}
+
+ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction direction) {
+  const host::Api& h5 = engine.library.h5;
+  if (h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
+  for (const Planned& planned : planned_) {
+    if (planned.direction == direction && h5.H5Tequal(memory_type, planned.memory_type) > 0) return planned.conversion;
+  }
+
+  const host::Aside aside(h5);
+  if (!describe::is_fixed_size(h5, memory_type)) return nullptr;
+  const host::Id asked_type(h5, description.type < 0 ? engine.native(handle).type() : H5I_INVALID_HID);
+  const hid_t file_type = asked_type ? asked_type.get() : description.type;
+  if (file_type < 0) return nullptr;
+  std::optional<record::Conversion> plan = direction == Direction::kRead
+                                               ? describe::plan_conversion(h5, file_type, memory_type)
+                                               : describe::plan_conversion(h5, memory_type, file_type);
+  ConversionPtr conversion = plan ? std::make_shared<record::Conversion>(std::move(*plan)) : nullptr;
+  const bool is_file_type = description.type >= 0 && h5.H5Tequal(memory_type, description.type) > 0;
+  if (const hid_t copy = is_file_type ? description.type : engine.types.copy_of(h5, memory_type); copy >= 0) {
+    if (planned_.size() == kMostPlanned) planned_.pop_back();
+    planned_.push_back({.memory_type = copy, .direction = direction, .conversion = conversion});
+  }
+  return conversion;
+}
+
+catalog::Handle& attach(Engine& engine, void* pointer) {
+  if (catalog::Handle* handle = engine.catalog.find(pointer)) return *handle;
+  const std::optional<host::Identity> identity = engine.native(pointer).object().identity();
+  if (!identity) throw Error("h5jet could not identify a dataset");
+  return engine.catalog.add_handle(pointer, *identity);
+}
+
+void describe_once(Engine& engine, catalog::Dataset& dataset, void* pointer) {
+  if (dataset.refusal || dataset.contents) return;
+  const host::Aside aside(engine.library.h5);
+  dataset.refusal = describe_and_serve(engine, dataset, pointer);
+}
+
+}  // namespace h5jet::io

@@ -1,0 +1,58 @@
+// The one table that says what must happen before each operation of the native connector, so that whatever looks at
+// the data sees every earlier write and nothing cached goes stale.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "connector/io/engine.h"
+
+namespace h5jet::vol {
+
+// The callbacks that carry an operation code.
+enum class Family : std::uint8_t {
+  kDatasetGet,
+  kDatasetSpecific,
+  kDatasetOptional,
+  kFileSpecific,
+  kFileOptional,
+  kGroupSpecific,
+  kGroupOptional,
+  kLinkSpecific,
+  kObjectSpecific,
+  kObjectOptional,
+  kObjectCopy,
+  kAttributeSpecific,
+  kMetadataWrite,  // making a group, link, attribute or type, or writing an attribute
+};
+
+enum class Effect : std::uint8_t {
+  kNone,
+  kCommit,
+  kInvalidate,  // commit, then check every cached chunk again
+  kForget,      // commit, then describe the datasets again too
+};
+
+enum class Reach : std::uint8_t {
+  kDataset,  // the object, if it is a dataset; every dataset, if it is a virtual one
+  kFile,
+  kClosedDatasets,
+  kEverything,
+};
+
+struct Barrier {
+  Effect effect = Effect::kNone;
+  Reach reach = Reach::kDataset;
+  bool writes = false;  // it changes or flushes the file, so a forked child takes over the dirty chunks
+};
+
+// An operation that the table does not know gets the strongest. Reads, writes, resizes and closes decide for
+// themselves, in io/.
+Barrier barrier_for(Family family, int operation) noexcept;
+
+// Gives the datasets that it reached.
+std::vector<catalog::DatasetPtr> before(io::Engine& engine, const Barrier& barrier, const host::Object& object);
+// Again afterwards, since an operation can call back into the program.
+void after(const Barrier& barrier, std::span<const catalog::DatasetPtr> reached) noexcept;
+
+}  // namespace h5jet::vol

@@ -1,0 +1,54 @@
+// h5jet as one HDF5 library sees it: the native connector's class with some callbacks replaced.
+#pragma once
+
+#include <memory>
+
+#include "connector/host/errors.h"
+#include "connector/io/engine.h"
+#include "connector/io/sync.h"
+#include "connector/vol/barrier.h"
+
+namespace h5jet::vol {
+
+struct Connector {
+  Connector(void* library_handle, const host::Library& bound) : handle(library_handle), library(bound) {}
+
+  // Runs h5jet's part of a callback, if the engine has started. False, with an error pushed, if that throws.
+  template <typename Action>
+  bool attempt(const Action& action) noexcept {
+    try {
+      if (engine) {
+        io::notice_fork(*engine);
+        action(*engine);
+      }
+      return true;
+    } catch (const std::exception& error) {
+      errors.push(library.h5, io::message_of(error));
+      return false;
+    }
+  }
+
+  // Runs `native` behind its barrier.
+  template <typename Native>
+  herr_t forward(Family family, int operation, void* object, H5I_type_t type, const Native& native) noexcept {
+    const Barrier barrier = barrier_for(family, operation);
+    if (barrier.effect == Effect::kNone && !barrier.writes) return native();
+    std::vector<catalog::DatasetPtr> reached;
+    if (!attempt([&](io::Engine& running) { reached = before(running, barrier, running.object(object, type)); })) {
+      return -1;
+    }
+    const herr_t status = native();
+    after(barrier, reached);
+    return status;
+  }
+
+  [[nodiscard]] const H5VL_class_t& native() const { return library.native; }
+
+  void* handle;
+  host::Library library;
+  H5VL_class_t overlay{};
+  host::ErrorClass errors;
+  std::unique_ptr<io::Engine> engine;  // from the first file open until the library closes
+};
+
+}  // namespace h5jet::vol

@@ -1,0 +1,90 @@
+#include "base/settings.h"
+#include "connector/describe/file.h"
+#include "connector/io/lifetime.h"
+#include "connector/vol/callbacks.h"
+
+namespace h5jet::vol {
+namespace {
+
+void library_closing(void* connector) {
+  Connector& c = *static_cast<Connector*>(connector);
+  if (c.engine) io::before_library_close(*c.engine);
+}
+
+// Here rather than in `initialize`, which may not call HDF5.
+bool start(Connector& c, hid_t dxpl) noexcept {
+  try {
+    if (settings().strict && !settings().problems.empty()) throw io::Error(settings().problems.front());
+    if (!c.engine) {
+      c.library.default_transfer = dxpl;
+      auto engine = std::make_unique<io::Engine>(c.library);
+      if (c.library.h5.H5atclose(library_closing, &c) < 0) throw std::bad_alloc();
+      c.engine = std::move(engine);
+    }
+  } catch (const std::exception& error) {
+    c.errors.push(c.library.h5, io::message_of(error));
+    return false;
+  }
+  return c.attempt(io::close_abandoned_datasets);
+}
+
+template <typename Native>
+void* open(Connector& c, hid_t fapl, hid_t dxpl, const Native& native) {
+  if (!start(c, dxpl)) return nullptr;
+  const std::optional<float> w0 = describe::own_w0(c.library.h5, fapl);
+  void* file = native();
+  if (file != nullptr) io::file_opened(*c.engine, file, w0);
+  return file;
+}
+
+// The native flush happens even if a commit fails, so that everything else reaches the file.
+herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request) {
+  const bool committed = c.attempt([&](io::Engine& engine) {
+    const host::Object target = engine.object(object, args->args.flush.obj_type);
+    if (args->args.flush.scope == H5F_SCOPE_GLOBAL) io::commit_mounted(engine, target);
+    before(engine, barrier_for(Family::kFileSpecific, H5VL_FILE_FLUSH), target);
+  });
+  if (committed) return c.native().file_cls.specific(object, args, dxpl, request);
+  const host::Aside aside(c.library.h5);
+  c.native().file_cls.specific(object, args, dxpl, request);
+  return -1;
+}
+
+}  // namespace
+
+void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request) {
+  return open(c, fapl, dxpl, [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
+}
+
+void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request) {
+  return open(c, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
+}
+
+herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request) {
+  if (args->op_type == H5VL_FILE_FLUSH) return flush(c, object, args, dxpl, request);
+  const herr_t status = c.forward(Family::kFileSpecific, args->op_type, object, H5I_FILE,
+                                  [&] { return c.native().file_cls.specific(object, args, dxpl, request); });
+  if (status >= 0 && args->op_type == H5VL_FILE_REOPEN && c.engine) {
+    io::file_opened(*c.engine, *args->args.reopen.file, std::nullopt);
+  }
+  return status;
+}
+
+herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
+  if (!c.attempt([&](io::Engine& engine) { io::before_file_close(engine, file); })) return -1;
+  return c.native().file_cls.close(file, dxpl, request);
+}
+
+// A refused close can leak a reference to the connector, and HDF5 then skips `terminate`.
+herr_t initialize(Connector& c, hid_t /*vipl*/) { return terminate(c); }
+
+// HDF5 also calls this when it drops a second registration of the connector, with files still open.
+herr_t terminate(Connector& c) {
+  if (c.engine && c.engine->closing) {
+    c.engine.reset();
+    c.errors = {};
+  }
+  return 0;
+}
+
+}  // namespace h5jet::vol

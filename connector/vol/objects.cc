@@ -1,0 +1,33 @@
+#include "connector/io/lifetime.h"
+#include "connector/vol/callbacks.h"
+
+namespace h5jet::vol {
+
+herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* args, hid_t dxpl, void** request) {
+  const auto native = [&] { return c.native().group_cls.specific(object, args, dxpl, request); };
+  if (args->op_type != H5VL_GROUP_MOUNT) {
+    return c.forward(Family::kGroupSpecific, args->op_type, object, H5I_GROUP, native);
+  }
+  const bool ready = c.attempt([&](io::Engine& engine) {
+    io::before_mount(engine, engine.object(object, H5I_GROUP), args->args.mount.child_file);
+  });
+  return ready ? native() : -1;
+}
+
+herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
+  if (!c.attempt([&](io::Engine& engine) { io::before_group_close(engine, group); })) return -1;
+  return c.native().group_cls.close(group, dxpl, request);
+}
+
+herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
+                   Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
+                   void** request) {
+  const herr_t status = c.forward(Family::kObjectCopy, 0, target, target_location->obj_type, [&] {
+    return c.native().object_cls.copy(source, source_location, source_name, target, target_location, target_name,
+                                      ocpypl, lcpl, dxpl, request);
+  });
+  if (c.engine) io::forget_closed_datasets(*c.engine);
+  return status;
+}
+
+}  // namespace h5jet::vol

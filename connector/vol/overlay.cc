@@ -1,0 +1,154 @@
+#include "connector/vol/overlay.h"
+
+#include <array>
+#include <atomic>
+#include <tuple>
+#include <utility>
+
+#include "base/settings.h"
+#include "connector/vol/callbacks.h"
+
+namespace h5jet::vol {
+namespace {
+
+constexpr const char* kName = "h5jet";
+constexpr H5VL_class_value_t kValue = 18506;  // no filter's identifier, which HDF5 1.10 would mistake it for
+constexpr std::size_t kMostLibraries = 8;
+
+// HDF5 passes a callback nothing that names its library, so each library gets callbacks of its own.
+std::array<std::atomic<Connector*>, kMostLibraries> connectors{};
+
+template <std::size_t Slot, auto Callback, typename Result, typename... Arguments>
+Result call_in_slot(Arguments... arguments) noexcept {
+  return Callback(*connectors[Slot].load(std::memory_order_relaxed), arguments...);
+}
+
+template <auto Callback, typename Result, typename... Arguments>
+void replace(Result (*&entry)(Arguments...), std::size_t slot) {
+  [&]<std::size_t... Slots>(std::index_sequence<Slots...>) {
+    entry = std::array{call_in_slot<Slots, Callback, Result, Arguments...>...}[slot];
+  }(std::make_index_sequence<kMostLibraries>());
+}
+
+// The first of a callback's arguments that is a T, or null.
+template <typename T, typename... Arguments>
+T first(Arguments... arguments) {
+  T found = nullptr;
+  const auto consider = [&found]<typename Argument>(Argument argument) {
+    if constexpr (std::is_same_v<Argument, T>) found = found != nullptr ? found : argument;
+  };
+  (consider(arguments), ...);
+  return found;
+}
+
+template <typename... Arguments>
+int operation_of(Arguments... arguments) {
+  int operation = 0;
+  const auto consider = [&operation](auto argument) {
+    if constexpr (requires { argument->op_type; }) operation = argument->op_type;
+  };
+  (consider(arguments), ...);
+  return operation;
+}
+
+// A native callback behind its barrier, and nothing more. `Type` is its object's where no argument gives that.
+template <auto Group, auto Member, Family Kind, H5I_type_t Type, typename Result, typename... Arguments>
+Result behind_barrier(Connector& c, Arguments... arguments) {
+  const auto location = first<Location>(arguments...);
+  const int operation = Kind == Family::kMetadataWrite ? 0 : operation_of(arguments...);
+  Result result{};
+  const herr_t status =
+      c.forward(Kind, operation, first<void*>(arguments...), location != nullptr ? location->obj_type : Type, [&] {
+        result = (c.native().*Group.*Member)(arguments...);
+        return 0;
+      });
+  if constexpr (!std::is_pointer_v<Result>) return status < 0 ? status : result;
+  return result;
+}
+
+template <auto Group, auto Member, Family Kind, H5I_type_t Type = H5I_BADID>
+void guard(H5VL_class_t& overlay, std::size_t slot) {
+  [&]<typename Result, typename... Arguments>(Result (*&entry)(Arguments...)) {
+    if (entry != nullptr) replace<behind_barrier<Group, Member, Kind, Type, Result, Arguments...>>(entry, slot);
+  }(overlay.*Group.*Member);
+}
+
+herr_t get_class(Connector& c, void* /*object*/, H5VL_get_conn_lvl_t level, const H5VL_class_t** found) {
+  *found = level == H5VL_GET_CONN_LVL_CURR ? &c.overlay : &c.native();
+  return 0;
+}
+
+void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
+  replace<initialize>(o.initialize, slot);
+  replace<terminate>(o.terminate, slot);
+  replace<file_create>(o.file_cls.create, slot);
+  replace<file_open>(o.file_cls.open, slot);
+  replace<file_specific>(o.file_cls.specific, slot);
+  replace<file_close>(o.file_cls.close, slot);
+  replace<dataset_create>(o.dataset_cls.create, slot);
+  replace<dataset_open>(o.dataset_cls.open, slot);
+  replace<dataset_read>(o.dataset_cls.read, slot);
+  replace<dataset_write>(o.dataset_cls.write, slot);
+  replace<dataset_specific>(o.dataset_cls.specific, slot);
+  replace<dataset_close>(o.dataset_cls.close, slot);
+  replace<group_specific>(o.group_cls.specific, slot);
+  replace<group_close>(o.group_cls.close, slot);
+  replace<object_copy>(o.object_cls.copy, slot);
+
+  using C = H5VL_class_t;
+  using enum Family;
+  guard<&C::dataset_cls, &H5VL_dataset_class_t::get, kDatasetGet, H5I_DATASET>(o, slot);
+  guard<&C::dataset_cls, &H5VL_dataset_class_t::optional, kDatasetOptional, H5I_DATASET>(o, slot);
+  guard<&C::file_cls, &H5VL_file_class_t::optional, kFileOptional, H5I_FILE>(o, slot);
+  guard<&C::group_cls, &H5VL_group_class_t::create, kMetadataWrite>(o, slot);
+  guard<&C::group_cls, &H5VL_group_class_t::optional, kGroupOptional>(o, slot);
+  guard<&C::link_cls, &H5VL_link_class_t::create, kMetadataWrite>(o, slot);
+  guard<&C::link_cls, &H5VL_link_class_t::copy, kMetadataWrite>(o, slot);
+  guard<&C::link_cls, &H5VL_link_class_t::move, kMetadataWrite>(o, slot);
+  guard<&C::link_cls, &H5VL_link_class_t::specific, kLinkSpecific>(o, slot);
+  guard<&C::object_cls, &H5VL_object_class_t::specific, kObjectSpecific>(o, slot);
+  guard<&C::object_cls, &H5VL_object_class_t::optional, kObjectOptional>(o, slot);
+  guard<&C::attr_cls, &H5VL_attr_class_t::create, kMetadataWrite>(o, slot);
+  guard<&C::attr_cls, &H5VL_attr_class_t::write, kMetadataWrite, H5I_ATTR>(o, slot);
+  guard<&C::attr_cls, &H5VL_attr_class_t::specific, kAttributeSpecific>(o, slot);
+  guard<&C::datatype_cls, &H5VL_datatype_class_t::commit, kMetadataWrite>(o, slot);
+}
+
+Connector* connector_for(void* handle) {
+  for (std::size_t slot = 0; slot < connectors.size(); ++slot) {
+    Connector* taken = connectors[slot].load();
+    if (taken == nullptr) {
+      std::optional<host::Library> library = host::Library::bind(handle);
+      if (!library) return nullptr;
+      library->serial = slot;
+      auto made = std::make_unique<Connector>(handle, *library);
+      made->overlay = library->native;
+      made->overlay.name = kName;
+      made->overlay.value = kValue;
+      made->overlay.initialize = nullptr;
+      made->overlay.terminate = nullptr;
+      replace<get_class>(made->overlay.introspect_cls.get_conn_cls, slot);
+      if (library->is_known()) replace_callbacks(made->overlay, slot);
+      if (connectors[slot].compare_exchange_strong(taken, made.get())) return made.release();
+    }
+    if (taken->handle == handle) return taken;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const H5VL_class_t* class_for_library_at(const void* address) noexcept {
+  // Its version is one that no HDF5 accepts, so naming it gives an error that says so.
+  static constexpr H5VL_class_t kInert{.version = ~0U, .value = kValue, .name = kName};
+  try {
+    const Connector* connector = connector_for(host::library_at(address));
+    if (connector == nullptr) return &kInert;
+    settings();  // now, while a relative path still means what it did to HDF5
+    return &connector->overlay;
+  } catch (const std::exception&) {
+    return &kInert;
+  }
+}
+
+}  // namespace h5jet::vol
