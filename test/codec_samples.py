@@ -47,7 +47,7 @@ READ_ONLY = {
     "szip-nn": {"compression": "szip"},
     "szip-ec": {"compression": "szip", "compression_opts": ("ec", 10)},
     "blosc2-stored": {**hdf5plugin.Blosc2(clevel=0)},
-    "blosc2-small-blocks": {"compression": hdf5plugin.BLOSC2_ID, "compression_opts": (0, 512, 0, 0, 5, 1, 1)},
+    "blosc2-small-blocks": {"compression": hdf5plugin.BLOSC2_ID, "compression_opts": (0, 624, 0, 0, 5, 1, 1)},
     **blosc_family(hdf5plugin.Blosc2, COMPRESSORS, range(3)),
 }
 FILTERS = WRITTEN | READ_ONLY

@@ -90,7 +90,8 @@ template <Dialect kDialect>
 Written encode(ConstBytes in, Bytes out) {
   constexpr bool kBlosc = kDialect == Dialect::kBloscLz;
   constexpr std::size_t kMaxDistance = kBlosc ? 0xffff : kWindow;
-  constexpr std::uint32_t kPrefix = kBlosc ? 0xffffffff : 0xffffff;
+  constexpr std::size_t kHashed = kBlosc ? 4 : 3;
+  constexpr std::uint32_t kPrefix = 0xffffffff >> (32 - (8 * kHashed));
   constexpr unsigned kMissesPerStep = 128;
 
   // Holds the low bits of positions. A stale one only costs a comparison.
@@ -109,7 +110,10 @@ Written encode(ConstBytes in, Bytes out) {
     std::size_t length = 0;
     if (((prefix(at) ^ prefix(at - distance)) | (distance - 1 >= kMaxDistance)) == 0) {
       const std::size_t limit = in.size() - at - 1;
-      length = common_length(&in[at], &in[at - distance], kBlosc ? limit : std::min(limit, kMaxLzfMatch));
+      // The shortest length is the commonest, and a branch for it lets the processor run ahead.
+      length = in[at + kHashed] != in[at + kHashed - distance]
+                   ? kHashed
+                   : common_length(&in[at], &in[at - distance], kBlosc ? limit : std::min(limit, kMaxLzfMatch));
     }
     if (length < (kBlosc && distance >= kWindow ? kMinFarMatch : kMinMatch)) {
       at += 1 + (misses++ / kMissesPerStep);
