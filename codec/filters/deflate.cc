@@ -62,8 +62,9 @@ class Deflate final : public StreamFilter {
     const Texture texture = sample(in);
     if (!texture.has_noise) return kForRepetitive[level_];
     if (!shuffled_) return kForNoisy[level_];
-    const bool fastest = level_ <= kFastestUpToLevel && in.size() >= kFastestFromBytes && !texture.mostly_repeats;
-    return fastest ? kFastestLevel : kForNoisyPlanes[level_];
+    const bool hurried = level_ <= kFastestUpToLevel;
+    if (texture.mostly_repeats) return (hurried ? kForNoisyPlanes : kForRepetitive)[level_];
+    return hurried && in.size() >= kFastestFromBytes ? kFastestLevel : kForNoisyPlanes[level_];
   }
 
   unsigned level_;
