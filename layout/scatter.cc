@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/prefetch.h"
+
 namespace h5jet::layout {
 namespace {
 
@@ -23,7 +25,11 @@ void copy_rows(const record::Conversion& conversion, const Rows& rows, const std
     std::swap(to.step, to.row_step);
   }
   const bool plain = conversion.is_identity() && from.step == 1 && to.step == 1;
+  const RowPrefetcher sources(source, length * from.step * source_size, from.row_step * source_size, count);
+  const RowPrefetcher targets(target, length * to.step * target_size, to.row_step * target_size, count);
   for (std::uint64_t row = 0; row < count; ++row) {
+    sources.before_row(row);
+    targets.before_row(row);
     const std::byte* in = source + (row * from.row_step * source_size);
     std::byte* out = target + (row * to.row_step * target_size);
     if (plain) {

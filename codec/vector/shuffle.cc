@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/prefetch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "codec/vector/shuffle.cc"
 #include <hwy/foreach_target.h>
@@ -82,7 +84,9 @@ struct Shuffler {
 
 template <std::size_t kSize>
 void unshuffle_sized(Unshuffler<0> first, UnshuffleRows rows) {
+  const RowPrefetcher prefetcher(first.elements, rows.length * first.size, rows.out_stride, rows.rows);
   for (std::size_t row = 0; row < rows.rows; ++row) {
+    prefetcher.before_row(row);
     run(Unshuffler<kSize>{first.planes + (row * rows.row_step), first.plane_bytes, first.size,
                           first.elements + (row * rows.out_stride)},
         rows.length);

@@ -1,6 +1,7 @@
 // The two dataspaces of a read or write as plain boxes where that is possible, and else as runs.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -10,6 +11,10 @@
 namespace h5jet::describe {
 
 struct Selection {
+  [[nodiscard]] bool is_everything() const {
+    return is_box && std::equal(extent.begin(), extent.begin() + box.rank, box.count.begin());
+  }
+
   hid_t space = H5I_INVALID_HID;  // none if every element from the first is selected
   std::uint64_t elements = 0;
   bool is_box = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/settings.h"
+#include "cache/prefault.h"
 #include "cache/read.h"
 #include "cache/read_ahead.h"
 #include "cache/write.h"
@@ -94,10 +95,18 @@ std::optional<Reason> run_windows(Engine& engine, const Request& request) {
   return std::nullopt;
 }
 
+// The program's buffer, if a read is sure to overwrite all of it.
+Bytes overwritten_by(const Request& request) {
+  const describe::Selection& memory = request.selections.memory;
+  if (!memory.is_everything() || request.served->description.missing != describe::Missing::kFill) return {};
+  return {static_cast<std::byte*>(request.buffer), memory.elements * request.conversion->target_size()};
+}
+
 }  // namespace
 
 std::optional<Reason> run(Engine& engine, const Request& request) {
   const auto& [file, memory] = request.selections;
+  if (request.direction == Direction::kRead) cache::prefault(engine.cache.workers(), overwritten_by(request));
   if (file.is_box && memory.is_box) {
     if (const std::optional<layout::Strides> strides = layout::matching_strides(file.box, memory.box, memory.extent)) {
       return run_box(engine, request, *strides);

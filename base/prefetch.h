@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+
+namespace h5jet {
+
+// Asks for the row that a copy will reach a little later. Short rows that lie far apart, as a chunk's do in the
+// program's buffer, defeat the processor's own prefetching.
+class RowPrefetcher {
+ public:
+  RowPrefetcher(const void* first_row, std::size_t row_bytes, std::size_t stride, std::size_t rows)
+      : first_row_(static_cast<const char*>(first_row)),
+        row_bytes_(row_bytes),
+        stride_(stride),
+        rows_(row_bytes <= kLongRow && stride > row_bytes ? rows : 0),
+        lead_(rows_ == 0 ? 0 : (kLeadBytes / (row_bytes + kLine)) + 1) {}
+
+  void before_row(std::size_t row) const {
+    if (row + lead_ >= rows_) return;
+    const char* start = first_row_ + ((row + lead_) * stride_);
+    for (std::size_t at = 0; at < row_bytes_; at += kLine) __builtin_prefetch(start + at);
+    __builtin_prefetch(start + row_bytes_ - 1);
+  }
+
+ private:
+  static constexpr std::size_t kLine = 64;
+  static constexpr std::size_t kLongRow = 4096;
+  static constexpr std::size_t kLeadBytes = 2048;
+
+  const char* first_row_;
+  std::size_t row_bytes_;
+  std::size_t stride_;
+  std::size_t rows_;
+  std::size_t lead_;
+};
+
+}  // namespace h5jet

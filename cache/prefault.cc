@@ -1,0 +1,38 @@
+#include "cache/prefault.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace h5jet::cache {
+namespace {
+
+constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE; kernels before 5.14 refuse it, which does no harm
+constexpr std::size_t kSmallest = 128 * kKiB;
+constexpr std::size_t kHugePage = 2 * kMiB;
+
+}  // namespace
+
+void prefault(Workers& workers, Bytes buffer) noexcept {
+  if (buffer.size() < kSmallest) return;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const auto address = reinterpret_cast<std::uintptr_t>(buffer.data());
+  const auto pointer_to = [&](std::uintptr_t at) { return buffer.data() + (at - address); };
+  const std::uintptr_t begin = (address + page - 1) / page * page;
+  const std::uintptr_t end = (address + buffer.size()) / page * page;
+  unsigned char mapped = 1;
+  if (begin >= end || mincore(pointer_to((begin + (end - begin) / 2) / page * page), page, &mapped) != 0) return;
+  if ((mapped & 1U) != 0) return;
+
+  const std::uintptr_t first = begin / kHugePage * kHugePage;
+  const auto populate = [&](std::size_t part) {
+    const std::uintptr_t from = std::max(begin, first + (part * kHugePage));
+    const std::uintptr_t to = std::min(end, first + ((part + 1) * kHugePage));
+    madvise(pointer_to(from), to - from, kPopulateWrite);
+  };
+  workers.split((end - first + kHugePage - 1) / kHugePage, std::cref(populate));
+}
+
+}  // namespace h5jet::cache
