@@ -10,6 +10,15 @@
   X(H5get_libversion)             \
   X(H5atclose)                    \
   X(H5free_memory)                \
+  X(H5Dcreate_anon)               \
+  X(H5Fcreate)                    \
+  X(H5Pclose_class)               \
+  X(H5Pcreate)                    \
+  X(H5Pget_virtual_count)         \
+  X(H5Pget_virtual_filename)      \
+  X(H5Premove_filter)             \
+  X(H5Pset_alloc_time)            \
+  X(H5Pset_fapl_core)             \
   X(H5Eauto_is_v2)                \
   X(H5Eclear2)                    \
   X(H5Eclose_msg)                 \

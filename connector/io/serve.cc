@@ -87,12 +87,16 @@ bool selects_nothing(const host::Api& h5, hid_t space) {
   return h5.H5Iget_type(space) == H5I_DATASPACE && h5.H5Sget_select_npoints(space) == 0;
 }
 
-void hand_over(Engine& engine, const Call& call, std::size_t index) {
+void hand_over(Engine& engine, const Call& call, std::size_t index, std::optional<StandIn>& stand_in) {
   void* pointer = call.datasets[index];
   const catalog::DatasetPtr dataset = attach(engine, pointer).dataset;
   const bool writing = call.direction == Direction::kWrite;
   if (const std::shared_ptr<Served> served = served_of(*dataset)) {
     if (selects_nothing(engine.library.h5, call.file_spaces[index])) return;
+    if (dataset->file->inherited && !served->array.dirty.empty() && call.datasets.size() == 1) {
+      stand_in.emplace(engine, *served, pointer, call.file_spaces[index]);
+      return;
+    }
     if (writing || !served->array.dirty.empty()) served->handovers.note_handover();
     if (writing && !served->array.format->pipeline.can_decode()) served->written_through_foreign_filter = true;
   }
@@ -101,7 +105,7 @@ void hand_over(Engine& engine, const Call& call, std::size_t index) {
 
 }  // namespace
 
-std::optional<Reason> serve(Engine& engine, const Call& call) {
+std::optional<Reason> serve(Engine& engine, const Call& call, std::optional<StandIn>& stand_in) {
   if (call.direction == Direction::kWrite) {
     for (void* pointer : call.datasets) before_write(engine, attach(engine, pointer).dataset->file);
   }
@@ -114,7 +118,7 @@ std::optional<Reason> serve(Engine& engine, const Call& call) {
   if (!refusal) return std::nullopt;
   // The native connector is about to find the same fault, and its report should be the only one.
   if (refusal == Reason::bad_chunk) engine.library.h5.H5Eclear2(H5E_DEFAULT);
-  for (std::size_t i = 0; i < call.datasets.size(); ++i) hand_over(engine, call, i);
+  for (std::size_t i = 0; i < call.datasets.size(); ++i) hand_over(engine, call, i, stand_in);
   return refusal;
 }
 

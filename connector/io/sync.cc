@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "connector/describe/virtual.h"
+
 namespace h5jet::io {
 namespace {
 
@@ -84,9 +86,25 @@ void before_native_use(Engine& engine, void* dataset, bool changing) {
   const catalog::DatasetPtr target = attach(engine, dataset).dataset;
   describe_once(engine, *target, dataset);
   if (target->refusal && target->refusal != Reason::virtual_dataset) return;
-  const std::vector<catalog::DatasetPtr> reached = target->refusal ? engine.catalog.datasets() : std::vector{target};
+  const std::vector<catalog::DatasetPtr> reached =
+      target->refusal ? reachable_from(engine, engine.native(dataset).object(), true) : std::vector{target};
   commit(engine, reached);
   if (changing) invalidate(reached);
+}
+
+std::vector<catalog::DatasetPtr> reachable_from(Engine& engine, const host::Object& object, bool is_virtual) {
+  std::vector<catalog::DatasetPtr> reached = engine.catalog.datasets();
+  if (!engine.has_inherited || object.type == H5I_BADID) return reached;
+  const std::optional<unsigned long> own = object.file_number();
+  std::erase_if(reached, [&](const catalog::DatasetPtr& dataset) {
+    const catalog::File& file = *dataset->file;
+    const std::shared_ptr<Served> served = dirty_part_of(*dataset);
+    if (!served || !file.inherited || file.number == own || engine.catalog.is_mounted(file.number)) return false;
+    const host::Object place = dataset->handles.empty() ? engine.object(file.handles.front(), H5I_FILE)
+                                                        : engine.native(dataset->handles.front()).object();
+    return !is_virtual || !describe::may_draw_on(engine.native(object.pointer), place.file_name());
+  });
+  return reached;
 }
 
 void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept {

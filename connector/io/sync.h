@@ -28,6 +28,10 @@ void before_write(Engine& engine, const std::shared_ptr<catalog::File>& file);
 // sources with no callback, so it stands for every dataset.
 void before_native_use(Engine& engine, void* dataset, bool changing);
 
+// Every dataset that an operation on `object` may reach by a path or as a source. The parent's dirty chunks can only
+// fail a call, so those in other files are left out unless a virtual dataset names the file.
+std::vector<catalog::DatasetPtr> reachable_from(Engine& engine, const host::Object& object, bool is_virtual);
+
 void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept;
 
 // Forgets the descriptions of those that have no dirty chunk.

@@ -23,7 +23,7 @@ std::vector<catalog::DatasetPtr> datasets_reached(io::Engine& engine, Reach reac
     io::describe_once(engine, *dataset, object.pointer);
     if (dataset->refusal != Reason::virtual_dataset) return {dataset};
   }
-  return engine.catalog.datasets();
+  return io::reachable_from(engine, object, reach == Reach::kDataset);
 }
 
 }  // namespace

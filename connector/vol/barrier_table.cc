@@ -102,7 +102,7 @@ constexpr std::array kRows = std::to_array<Row>({
     {kObjectOptional, H5VL_NATIVE_OBJECT_ENABLE_MDC_FLUSHES, kNothing},
     {kObjectOptional, H5VL_NATIVE_OBJECT_ARE_MDC_FLUSHES_DISABLED, kNothing},
     {kObjectOptional, H5VL_NATIVE_OBJECT_GET_NATIVE_INFO, kSeesEverything},  // the size of a chunk index, by any path
-    {kObjectCopy, 0, {.effect = Effect::kCommit, .reach = Reach::kEverything, .writes = true}},
+    {kObjectCopy, 0, kSeesEverything},
 
     {kAttributeSpecific, H5VL_ATTR_DELETE, kWrites},
     {kAttributeSpecific, H5VL_ATTR_DELETE_BY_IDX, kWrites},

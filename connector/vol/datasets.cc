@@ -9,7 +9,8 @@ namespace {
 template <typename Native>
 herr_t transfer(Connector& c, const io::Call& call, const Native& native) {
   std::optional<Reason> refusal = Reason::not_chunked;
-  if (!c.attempt([&](io::Engine& engine) { refusal = io::serve(engine, call); })) return -1;
+  std::optional<io::StandIn> stand_in;
+  if (!c.attempt([&](io::Engine& engine) { refusal = io::serve(engine, call, stand_in); })) return -1;
   const bool reading = call.direction == io::Direction::kRead;
   if (!refusal) {
     count(reading ? Counter::reads_served : Counter::writes_served);
@@ -17,7 +18,9 @@ herr_t transfer(Connector& c, const io::Call& call, const Native& native) {
   }
   count(reading ? Counter::reads_native : Counter::writes_native);
   count(*refusal);
-  return native();
+  if (!stand_in) return native(call.datasets.data());
+  void* copy = stand_in->dataset();
+  return native(&copy);
 }
 
 }  // namespace
@@ -42,16 +45,18 @@ void* dataset_open(Connector& c, void* object, Location location, const char* na
 
 herr_t dataset_read(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                     hid_t* file_spaces, hid_t dxpl, void** buffers, void** request) {
-  return transfer(c, {io::Direction::kRead, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers}, [&] {
-    return c.native().dataset_cls.read(count, datasets, types, memory_spaces, file_spaces, dxpl, buffers, request);
-  });
+  return transfer(
+      c, {io::Direction::kRead, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers}, [&](void** from) {
+        return c.native().dataset_cls.read(count, from, types, memory_spaces, file_spaces, dxpl, buffers, request);
+      });
 }
 
 herr_t dataset_write(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                      hid_t* file_spaces, hid_t dxpl, const void** buffers, void** request) {
-  return transfer(c, {io::Direction::kWrite, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers}, [&] {
-    return c.native().dataset_cls.write(count, datasets, types, memory_spaces, file_spaces, dxpl, buffers, request);
-  });
+  return transfer(
+      c, {io::Direction::kWrite, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers}, [&](void** to) {
+        return c.native().dataset_cls.write(count, to, types, memory_spaces, file_spaces, dxpl, buffers, request);
+      });
 }
 
 herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_t* args, hid_t dxpl, void** request) {

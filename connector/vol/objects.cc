@@ -22,7 +22,8 @@ herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
                    Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
                    void** request) {
-  const herr_t status = c.forward(Family::kObjectCopy, 0, target, target_location->obj_type, [&] {
+  if (c.forward(Family::kMetadataWrite, 0, target, target_location->obj_type, [] { return 0; }) < 0) return -1;
+  const herr_t status = c.forward(Family::kObjectCopy, 0, source, source_location->obj_type, [&] {
     return c.native().object_cls.copy(source, source_location, source_name, target, target_location, target_name,
                                       ocpypl, lcpl, dxpl, request);
   });
