@@ -115,17 +115,20 @@ Conversion convert_records(std::size_t source_size, std::size_t target_size, std
   }
   std::size_t read = 0;
   std::size_t written = 0;
+  bool keeps_zeros = true;
   bool computes_floats = false;
   for (const Member& member : members) {
     const Conversion::Traits& part = member.conversion.traits();
     read += part.reads_whole_source ? part.source_size : 0;
     written += part.writes_whole_target ? part.target_size : 0;
+    keeps_zeros &= part.keeps_zeros;
     computes_floats |= part.computes_floats;
   }
   return {{.source_size = source_size,
            .target_size = target_size,
            .reads_whole_source = read == source_size,
            .writes_whole_target = written == target_size,
+           .keeps_zeros = keeps_zeros,
            .computes_floats = computes_floats},
           std::make_shared<RecordKernel>(std::move(members))};
 }

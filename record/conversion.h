@@ -29,6 +29,7 @@ class Conversion {
     std::size_t target_size = 0;
     bool reads_whole_source = true;
     bool writes_whole_target = true;
+    bool keeps_zeros = true;
     bool computes_floats = false;
   };
 
@@ -47,6 +48,8 @@ class Conversion {
   [[nodiscard]] bool reads_whole_source() const noexcept { return traits_.reads_whole_source; }
   // False if some bytes of a target element keep their earlier value.
   [[nodiscard]] bool writes_whole_target() const noexcept { return traits_.writes_whole_target; }
+  // False if an element of zero bytes may become anything else.
+  [[nodiscard]] bool keeps_zeros() const noexcept { return traits_.keeps_zeros; }
 
   // `apply` computes in the default floating-point mode on every thread, whereas HDF5 computes in its caller's. False
   // if this thread's mode could make the two differ. The mode can change, so ask before each read or write.

@@ -57,7 +57,10 @@ class TableKernel final : public Kernel {
 }  // namespace
 
 Conversion convert_by_table(std::size_t source_size, std::size_t target_size, const std::vector<Replacement>& table) {
-  return {{.source_size = source_size, .target_size = target_size},
+  const bool keeps_zeros = std::ranges::any_of(table, [](const Replacement& replacement) {
+    return replacement.source == Replacement{}.source && replacement.target == Replacement{}.target;
+  });
+  return {{.source_size = source_size, .target_size = target_size, .keeps_zeros = keeps_zeros},
           std::make_shared<TableKernel>(source_size, target_size, table)};
 }
 

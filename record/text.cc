@@ -34,7 +34,9 @@ class TextKernel final : public Kernel {
 }  // namespace
 
 Conversion convert_text(const Text& source, const Text& target) {
-  return {{.source_size = source.size, .target_size = target.size}, std::make_shared<TextKernel>(source, target)};
+  return {
+      {.source_size = source.size, .target_size = target.size, .keeps_zeros = target.padding != Text::Padding::kSpaces},
+      std::make_shared<TextKernel>(source, target)};
 }
 
 }  // namespace h5jet::record

@@ -79,10 +79,12 @@ std::byte* PlannedRead::destination(std::size_t index) const {
   return start;
 }
 
-// While no chunk at all is allocated, HDF5 clears the members of the buffer that the file lacks.
+// While no chunk at all is allocated, HDF5 clears the members of the buffer that the file lacks, and does not
+// convert the default fill value.
 bool PlannedRead::can_fill() const {
   return dataset_.missing == describe::Missing::kUntouched ||
-         (dataset_.missing == describe::Missing::kFill && conversion_.writes_whole_target());
+         (dataset_.missing == describe::Missing::kFill && conversion_.writes_whole_target() &&
+          conversion_.keeps_zeros());
 }
 
 void PlannedRead::fill_out(std::size_t index) const {

@@ -42,7 +42,7 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
   if (call.direction == Direction::kWrite && served.refuses_writes) return served.refuses_writes;
   if (served.written_through_foreign_filter) return Reason::filter;
   request.conversion = served.conversion(pointer, call.memory_types[index], call.direction);
-  if (!request.conversion) return Reason::conversion;
+  if (!request.conversion || !request.conversion->suits_this_thread()) return Reason::conversion;
   if (const auto refusal = describe::refuse_transfer(engine.library, call.transfer_list, *request.conversion)) {
     return refusal;
   }

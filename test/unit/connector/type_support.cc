@@ -200,6 +200,9 @@ void TypeTest::expect_as_convert(hid_t source, hid_t target, const Buffer& eleme
   }
   expect_equal("strided", *conversion, elements, ours, partly);
 
+  if (conversion->keeps_zeros()) {
+    EXPECT_TRUE(applied(*conversion, Buffer(from), Buffer(to)) == Buffer(to));
+  }
   if (conversion->writes_whole_target()) {
     expect_equal("other target", *conversion, elements, applied(*conversion, elements, noise(count * to)), expected);
   }
