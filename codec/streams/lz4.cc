@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "codec/context_pool.h"
+#include "codec/streams/lz4_decode.h"
 #include "codec/streams/stream.h"
 
 namespace h5jet::codec {
@@ -18,8 +19,6 @@ Written call(ConstBytes in, Bytes out, auto function, auto... extra) {
                static_cast<int>(in.size()), static_cast<int>(std::min<std::size_t>(out.size(), INT_MAX)), extra...);
   return size > 0 ? Written(size) : std::nullopt;
 }
-
-Written decode(ConstBytes in, Bytes out) noexcept { return call(in, out, LZ4_decompress_safe); }
 
 Written encode(ConstBytes in, Bytes out, int acceleration) noexcept {
   return call(in, out, LZ4_compress_fast, acceleration);
@@ -40,7 +39,7 @@ std::size_t hc_context_bytes(std::size_t, int, Direction direction) noexcept {
 
 }  // namespace
 
-constinit const Stream kLz4{decode, encode, bound, no_context};
-constinit const Stream kLz4Hc{decode, encode_hc, bound, hc_context_bytes};
+constinit const Stream kLz4{lz4_decode, encode, bound, no_context};
+constinit const Stream kLz4Hc{lz4_decode, encode_hc, bound, hc_context_bytes};
 
 }  // namespace h5jet::codec

@@ -1,61 +1,9 @@
-#include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "codec/streams/lz77.h"
+#include "codec/streams/match_copy.h"
 
 namespace h5jet::codec::lz77 {
-namespace {
-
-constexpr std::size_t kWord = 8;
-constexpr std::size_t kLongMatch = 64;
-
-// How to fill words with a pattern that is shorter than one.
-struct Repeat {
-  std::uint64_t mask;
-  std::uint64_t factor;
-  std::size_t step;
-};
-constexpr auto kRepeats = [] {
-  std::array<Repeat, kWord> repeats{};
-  for (std::size_t period = 1; period < kWord; ++period) {
-    repeats[period] = {.mask = (std::uint64_t{1} << (8 * period)) - 1, .factor = 0, .step = kWord / period * period};
-    for (std::size_t at = 0; at < kWord; at += period) repeats[period].factor |= std::uint64_t{1} << (8 * at);
-  }
-  return repeats;
-}();
-
-// Each copy doubles the part that the next one can take.
-void copy_match_exactly(std::uint8_t* to, std::size_t distance, std::size_t length) {
-  const std::uint8_t* from = to - distance;
-  if (distance == 1) {
-    std::memset(to, *from, length);
-    return;
-  }
-  for (std::size_t done = 0; done < length; done += distance, distance *= 2) {
-    std::memcpy(to + done, from, std::min(distance, length - done));
-  }
-}
-
-// May write past the match, but never past `room`.
-inline void copy_match(std::uint8_t* to, std::size_t distance, std::size_t length, std::size_t room) {
-  const std::uint8_t* from = to - distance;
-  if (length > kLongMatch || room < kLongMatch + kWord) [[unlikely]] {
-    copy_match_exactly(to, distance, length);
-  } else if (distance >= kWord) {
-    std::memcpy(to, from, kWord);
-    std::memcpy(to + kWord, from + kWord, kWord);
-    for (std::size_t at = 2 * kWord; at < length; at += kWord) std::memcpy(to + at, from + at, kWord);
-  } else {
-    const Repeat& repeat = kRepeats[distance];
-    std::uint64_t word = 0;
-    std::memcpy(&word, from, kWord);
-    word = (word & repeat.mask) * repeat.factor;
-    for (std::size_t at = 0; at < length; at += repeat.step) std::memcpy(to + at, &word, kWord);
-  }
-}
-
-}  // namespace
 
 template <Dialect kDialect>
 Written decode(ConstBytes in, Bytes out) noexcept {
