@@ -44,15 +44,16 @@ def test_decodes_what_the_registered_filter_wrote(name):
 def test_the_registered_filter_decodes_what_h5jet_wrote(name):
     for size, inputs in SIZES.items():
         chunks = made(name, size)
-        ours = theirs = 0
+        written, theirs = [], 0
         for chunk, stored in zip(chunks, encode(chunks), strict=True):
             if stored is None:
                 assert name.startswith("lzf") and len(chunk.stored) > 0.95 * len(chunk.plain), chunk.name
                 continue
             assert registered_decode(name, inputs[chunk.name], stored) == chunk.plain, chunk.name
-            assert decode([Sample(chunk.name, chunk.filters, 0, chunk.plain, stored)]) == [chunk.plain], chunk.name
-            ours, theirs = ours + len(stored), theirs + len(chunk.stored)
-        assert size == "small" or ours <= 1.02 * theirs
+            written.append(Sample(chunk.name, chunk.filters, 0, chunk.plain, stored))
+            theirs += len(chunk.stored)
+        assert decode(written) == [chunk.plain for chunk in written]
+        assert size == "small" or sum(len(chunk.stored) for chunk in written) <= 1.02 * theirs
 
 
 @pytest.mark.sanitize
