@@ -125,12 +125,10 @@ def read_zeros_that_convert(path):
 
 
 @pytest.mark.parametrize("written", [EVERYTHING, np.s_[0:11, 0:20], None], ids=["full", "part", "empty"])
-def test_the_default_fill_is_converted_only_once_a_dataset_has_storage(compare, tmp_path, written):
+def test_missing_chunks_go_native_if_zeros_convert_to_something_else(compare, tmp_path, written):
     dtypes = [np.dtype("S4"), h5py.enum_dtype({"a": 0, "b": 1}, "i1")]
     run = compare(read_zeros_that_convert, make_file(tmp_path / "in.h5", dtypes, written))
-    assert [buffer[-1, -1] != 0 for buffer in run.value] == [bool(written)] * 2
-    if written == EVERYTHING:
-        run.assert_reads_served(2)
+    assert (run.stats["reads_served"], run.reasons) == ((2, {}) if written == EVERYTHING else (0, {"fill": 2}))
 
 
 def test_reads_leave_missing_chunks_alone_if_never_filled(compare, tmp_path):

@@ -99,7 +99,7 @@ std::optional<Conversion> plan_complex_copy(const host::Api& h5, hid_t source, h
 std::optional<Conversion> plan_h5py_copy(const host::Api& h5, hid_t source, hid_t target) {
   const bool alike = h5.H5Tget_class(source) == H5T_BITFIELD || h5.H5Tget_class(target) == H5T_BITFIELD ||
                      is_enumeration_of(h5, source, target) || is_enumeration_of(h5, target, source);
-  return alike ? copy_if_host_does(h5, source, target) : std::nullopt;
+  return alike ? copy_if_host_does(h5, source, target) : plan_complex_copy(h5, source, target);
 }
 
 }  // namespace h5jet::describe

@@ -22,8 +22,8 @@ std::optional<record::Conversion> plan_enumerations(const host::Api& h5, hid_t s
 // Between a complex number and a compound of its two parts, which is how h5py holds one.
 std::optional<record::Conversion> plan_complex_copy(const host::Api& h5, hid_t source, hid_t target);
 
-// h5py reads and writes every enumeration as its base integer, and a bitfield as an integer or a bool, through
-// functions of its own that leave the bytes as they are.
+// h5py reads and writes every enumeration as its base integer, a bitfield as an integer or a bool, and a complex number
+// as a compound, through functions of its own that leave the bytes as they are.
 std::optional<record::Conversion> plan_h5py_copy(const host::Api& h5, hid_t source, hid_t target);
 
 }  // namespace h5jet::describe
