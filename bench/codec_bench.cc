@@ -42,7 +42,7 @@ std::vector<Data> make_data() {
 }
 
 // `call` works on buffers that it owns.
-void add(const std::string& name, std::size_t bytes, auto call) {
+void add(const std::string& name, std::size_t bytes, const auto& call) {
   benchmark::RegisterBenchmark(name, [bytes, call](benchmark::State& state) {
     auto run = call;
     for ([[maybe_unused]] auto iteration : state) {
@@ -95,7 +95,7 @@ void add_codecs(const Data& data) {
   add_pipeline("blosc_lz4", {{.id = 32001, .parameters = {2, 2, size, 0, 5, 1, 1}}}, data);
 }
 
-void add_kernel(const std::string& name, std::size_t bytes, auto kernel) {
+void add_kernel(const std::string& name, std::size_t bytes, const auto& kernel) {
   add(name, bytes, [kernel, in = noise(bytes), out = Buffer(bytes), work = Buffer(bytes)]() mutable {
     kernel(in, out.data(), work.data());
     return true;
