@@ -190,8 +190,10 @@ std::optional<std::size_t> NativeDataset::chunk_size(const hsize_t* offset) cons
   H5VL_native_dataset_optional_args_t arguments;
   arguments.get_chunk_storage_size = {.offset = offset, .size = &size};
   if (optional(H5VL_NATIVE_DATASET_GET_CHUNK_STORAGE_SIZE, &arguments)) return size;
-  // Only the words tell a missing chunk from an index that cannot be read.
-  if (std::strstr(innermost_error(library.h5), "not allocated") == nullptr) return std::nullopt;
+  // Only the words tell a missing chunk from an index that cannot be read. They differ while HDF5 caches its fill
+  // value.
+  const char* error = innermost_error(library.h5);
+  if (!std::strstr(error, "not allocated") && !std::strstr(error, "address isn't defined")) return std::nullopt;
   library.h5.H5Eclear2(H5E_DEFAULT);
   return 0;
 }
