@@ -1,0 +1,24 @@
+"""h5py's own test suite passes the same tests through h5jet as on stock."""
+
+import sys
+from xml.etree import ElementTree
+
+
+def run_suite(host):
+    """Return the run, and what became of each test. The ros3 tests, which need a network, are left out."""
+    command = [sys.executable, "-m", "pytest", "--pyargs", "h5py.tests", "--ignore-glob=/*ros3*"]
+    run = host.run([*command, "-q", "-p", "no:cacheprovider", "--junit-xml=report.xml"], check=False, timeout=900)
+    assert run.returncode in (0, 1), run.stdout[-4000:] + run.stderr[-4000:]
+    outcomes = {
+        (case.get("classname"), case.get("name")): sorted(child.tag for child in case)
+        for case in ElementTree.parse(host.folder / "report.xml").iter("testcase")
+    }
+    return run, outcomes
+
+
+def test_h5py_suite(stock, jet):
+    _, expected = run_suite(stock)
+    run, actual = run_suite(jet)
+    assert sum(not problems for problems in expected.values()) > 700
+    assert actual == expected, run.stdout[-8000:]
+    assert run.stats["reads_served"] > 0

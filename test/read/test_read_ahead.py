@@ -1,0 +1,89 @@
+"""Read-ahead follows a walk, and gives up when there is none."""
+
+import zlib
+
+import h5py
+import numpy as np
+import pytest
+
+from harness.datasets import make_file, sample
+
+STEPS = 48
+
+
+def walk(path, axis, indices):
+    with h5py.File(path) as f:
+        x = f["x"]
+        return [zlib.crc32(x[(slice(None),) * axis + (index,)]) for index in indices]
+
+
+def make_stack(folder, axis, thickness=1):
+    """A file with two chunks of 64 KiB or more at each of STEPS places along `axis`."""
+    shape, chunks = [128, 256], [128, 128]
+    shape.insert(axis, STEPS * thickness)
+    chunks.insert(axis, thickness)
+    return make_file(folder / "input.h5", np.resize(sample(10_007), shape), tuple(chunks))
+
+
+@pytest.mark.parametrize(
+    ("axis", "thickness", "stride"),
+    [
+        (0, 1, 1),
+        (1, 1, 1),
+        (2, 1, 2),
+        (0, 1, 3),
+        pytest.param(1, 1, -1, marks=pytest.mark.sanitize),
+        (0, 3, 1),
+        (0, 3, 2),
+    ],
+)
+def test_a_walk_along_any_axis_with_any_stride(compare, tmp_path, axis, thickness, stride):
+    indices = range(STEPS * thickness)[::stride]
+    run = compare(walk, make_stack(tmp_path, axis, thickness), axis, indices, options="threads=2")
+    run.assert_reads_served(len(indices))
+    chunks_read = 2 * len({index // thickness for index in indices})
+    assert run.stats["read_ahead_used"] >= chunks_read // 2
+    assert run.stats["read_ahead_started"] <= chunks_read
+
+
+def test_it_stops_when_the_walk_turns_random(compare, tmp_path):
+    path = make_file(tmp_path / "input.h5", np.resize(sample(10_007), (600, 16_384)), (1, 16_384))
+    indices = [*range(20), *np.random.default_rng(0).permutation(range(100, 600))[:200].tolist()]
+    stats = compare(walk, path, 0, indices, options="threads=2").stats
+    assert stats["read_ahead_used"] > 0
+    assert stats["read_ahead_started"] < 20 + 80
+
+
+@pytest.mark.sanitize
+def test_it_stays_inside_a_small_budget(compare, tmp_path):
+    run = compare(walk, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,budget=2MiB")
+    run.assert_reads_served(STEPS)
+    assert run.stats["read_ahead_used"] > 0
+    assert run.stats["peak_bytes"] <= 2 << 20
+
+
+def test_it_can_be_switched_off(compare, tmp_path):
+    run = compare(walk, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,read_ahead=off")
+    run.assert_reads_served(STEPS)
+    assert run.stats["read_ahead_started"] == 0
+
+
+def walk_and_change_what_lies_ahead():
+    results = []
+    with h5py.File(make_file("walk.h5", sample((STEPS, 16_384)), (1, 16_384), maxshape=(None, 16_384)), "r+") as f:
+        x = f["x"]
+        for index in range(STEPS - 8):
+            results.append(zlib.crc32(x[index]))
+            if index % 10 == 7:
+                x[index + 1, 5:] = index
+            if index == 33:
+                x.resize(index + 2, axis=0)
+                x.resize(STEPS, axis=0)
+    return results
+
+
+@pytest.mark.sanitize
+def test_chunks_read_ahead_are_not_stale_after_a_write_or_resize(compare):
+    run = compare(walk_and_change_what_lies_ahead, options="threads=2")
+    run.assert_reads_served(STEPS - 8)
+    assert run.stats["read_ahead_used"] > 0
