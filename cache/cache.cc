@@ -84,12 +84,13 @@ Pin Cache::insert(const Key& key, Buffer data, Reservation reservation, const Ad
   entry->data = std::move(data);
 
   const ForkGuard guard;
-  if (!map_->insert({key, entry.get()})) return nullptr;
   try {
+    if (!map_->insert({key, entry.get()})) return nullptr;
     const std::scoped_lock lock(policy_mutex_);
     policy_->admit(*entry, admission.used_bytes);
   } catch (...) {
-    map_->erase(key);
+    // The map can fail to grow after it has taken the entry.
+    if (Map::accessor found; map_->find(found, key) && found->second == entry.get()) map_->erase(found);
     throw;
   }
   return Pin(entry.release());
