@@ -41,9 +41,9 @@ class Task {
   }
   ~Task() { cancel(); }
 
-  void cancel() noexcept {
+  // Leaves the handle as it is, since one thread may evict a chunk from a job that another is waiting for.
+  void cancel() const noexcept {
     if (job_) job_->cancel();
-    job_.reset();
   }
   [[nodiscard]] Job* job() const { return job_.get(); }
 
