@@ -31,7 +31,8 @@ struct Loading {
 // Whoever pinned an entry has it alone, but for the job in `loading`.
 struct Entry : Resident {
   ~Entry() {
-    if (loading) loading->cancel();
+    // Cancelled, the job would leave its other entries loaded or not by chance.
+    if (loading) loading.use_count() > 1 ? loading->finish() : loading->cancel();
   }
 
   Key key;
