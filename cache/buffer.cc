@@ -63,6 +63,7 @@ BufferPool::~BufferPool() {
 std::size_t BufferPool::footprint(std::size_t size) { return capacity_for(size) + kBookkeeping; }
 
 std::size_t BufferPool::rounded(std::size_t size) {
+  size = std::min(size, SIZE_MAX / 4);  // a damaged file can claim any size: too much to reserve, but safe to add to
   return size < kSmallestMapped ? size : round_up(size, std::bit_floor(size) / 4);
 }
 
