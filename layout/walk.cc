@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint64_t kLeastProof = 2;
 constexpr std::uint64_t kMostProof = 1024;
+constexpr std::size_t kVisitsPerChunk = 8;
 
 std::uint64_t magnitude(std::int64_t delta) {
   return delta < 0 ? 0 - static_cast<std::uint64_t>(delta) : static_cast<std::uint64_t>(delta);
@@ -83,14 +84,18 @@ std::vector<ChunkId> Walk::forecast(const Grid& grid, const Box& box, std::size_
   std::vector<ChunkId> chunks;
   Box next = box;
   bool present = true;
+  // A large box that slides meets few new chunks at each step.
+  const std::size_t most_visits = (2 * BoxPlan(grid, box, unused).size()) + (kVisitsPerChunk * limit);
+  std::size_t visits = 0;
   do {
     const BoxPlan plan(grid, next, unused);
+    visits += plan.size();
     for (std::size_t i = 0; i < plan.size() && chunks.size() < limit; ++i) {
       const ChunkId chunk = plan.piece(i).chunk;
       if (seen.insert(chunk).second && !present) chunks.push_back(chunk);
     }
     present = false;
-  } while (chunks.size() < limit && move(grid, steps_to_next_chunk(grid, next), next));
+  } while (chunks.size() < limit && visits < most_visits && move(grid, steps_to_next_chunk(grid, next), next));
   return chunks;
 }
 
