@@ -10,6 +10,7 @@ foreach(module IN LISTS folders)
   gtest_discover_tests(${module}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${module})
 endforeach()
 target_link_libraries(connector_test PRIVATE HDF5::HDF5)
+target_link_options(cache_test PRIVATE LINKER:--wrap=malloc)
 
 add_executable(codec_driver codec_driver/main.cc)
 target_link_libraries(codec_driver PRIVATE h5jet_codec)

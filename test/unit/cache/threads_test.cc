@@ -1,0 +1,146 @@
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "cache/read_ahead.h"
+#include "test/unit/cache/support.h"
+
+namespace h5jet::cache::fake {
+namespace {
+
+constexpr std::optional<Reason> kServed;
+constexpr std::size_t kChunks = 48;
+constexpr std::size_t kChunkBytes = 8 * kKiB;
+
+// One random call. Says whether it was served.
+bool exercise(Dataset& data, std::mt19937& random) {
+  const Spans spans = data.random_spans(random, kChunks, 40);
+  const unsigned action = random() % 8;
+  if (action < 2) return !data.write(spans);
+  if (action < 5) return !data.read(spans);
+  if (action == 5) data.commit();
+  std::vector<ChunkId> chunks;
+  for (const Span& span : spans) chunks.push_back(span.chunk);
+  start_read_ahead(data.write_behind.cache(), data.array, chunks, 0.75F);
+  return true;
+}
+
+// As another HDF5 library in the process would: with its own dirty chunks and arrays.
+template <typename GoOn>
+void be_a_host(Cache& cache, std::uint64_t name, const GoOn& go_on) {
+  WriteBehind write_behind(cache);
+  Dataset data(write_behind, {.chunk_bytes = kChunkBytes, .route = kRoutes[name % 2]}, kChunks / 2, name);
+  std::mt19937 random(name);
+  for (int step = 0; go_on(step); ++step) exercise(data, random);
+  data.commit();
+  EXPECT_TRUE(data.file_matches_model());
+}
+
+TEST(Workers, RunEveryJobAndPartOnce) {
+  for (const unsigned threads : {1, 2, 64}) {
+    Workers workers(threads);
+    std::vector<int> runs(200 * 5);
+    std::vector<Task> tasks;
+    for (std::size_t job = 0; job < 200; ++job) {
+      tasks.push_back(workers.start(job % 2 == 0 ? Urgency::kNow : Urgency::kLater, [&, job] {
+        workers.split(5, [&](std::size_t part) { ++runs[(job * 5) + part]; });
+      }));
+    }
+    for (Task& task : tasks) workers.finish(task, Urgency::kLater);
+    EXPECT_EQ(runs, std::vector<int>(runs.size(), 1));
+  }
+}
+
+TEST(Workers, RunUrgentJobsFirstAndCancelledOnesNever) {
+  Rig rig;
+  std::string order;
+  std::vector<Task> tasks;
+  {
+    const StalledWorker stalled(rig.cache);
+    for (const char name : std::string("aBcDe")) {
+      const Urgency urgency = name < 'a' ? Urgency::kNow : Urgency::kLater;
+      tasks.push_back(rig.cache.workers().start(urgency, [&order, name] { order += name; }));
+    }
+    tasks[2].cancel();
+  }
+  let_worker_catch_up(rig.cache);
+  EXPECT_EQ(order, "BDae");
+}
+
+TEST(Threads, AnyNumberServesEveryCall) {
+  for (const unsigned threads : {1, 64}) {
+    Rig rig(kMiB, threads);
+    Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kChunks / 2);
+    std::mt19937 random(threads);
+    for (int step = 0; step < 100; ++step) EXPECT_TRUE(exercise(data, random)) << step;
+    data.commit();
+    EXPECT_TRUE(data.file_matches_model());
+    EXPECT_EQ(read_ahead_depth(rig.cache, data.array, 1) == 0, threads == 1);
+  }
+}
+
+TEST(Threads, HostsShareOneCache) {
+  const std::uint64_t earlier_peak = value_of(Counter::peak_bytes);
+  const Tally evictions(Counter::evictions);
+  Cache cache(kMiB, 3);
+  {
+    std::vector<std::jthread> hosts;
+    for (std::uint64_t name = 1; name <= 4; ++name) {
+      hosts.emplace_back([&, name] { be_a_host(cache, name, [](int step) { return step < 150; }); });
+    }
+  }
+  EXPECT_GT(*evictions, 0U);
+  EXPECT_EQ(cache.dirty_quota().used() + cache.read_ahead_quota().used(), 0U);
+  EXPECT_LE(value_of(Counter::peak_bytes), std::max(earlier_peak, kMiB));
+}
+
+TEST(Threads, OneEvictsFromTheBatchThatAnotherAwaits) {
+  Rig rig;
+  Dataset data(rig.write_behind, {}, 2);
+  for (int round = 0; round < 50; ++round) {
+    data.array.invalidate();
+    start_read_ahead(rig.cache, data.array, std::array<ChunkId, 2>{0, 1}, 0.75F);
+    const std::jthread evictor([&] { rig.cache.drop(rig.cache.find(data.array.key(0))); });
+    EXPECT_EQ(data.read(Dataset::point(1)), kServed);
+  }
+}
+
+TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers' own locks and threads do not survive a fork among busy threads";
+#endif
+  Rig rig(4 * kMiB, 3);
+  Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kChunks / 2, 9);
+  std::vector<std::jthread> hosts;
+  for (std::uint64_t name = 1; name <= 2; ++name) {
+    hosts.emplace_back([&, name](const std::stop_token& stop) {
+      be_a_host(rig.cache, name, [&](int) { return !stop.stop_requested(); });
+    });
+  }
+  std::mt19937 random(1);
+  for (int round = 0; round < 40; ++round) {
+    for (int step = 0; step < 3; ++step) exercise(data, random);
+    const pid_t child = fork();
+    ASSERT_GE(child, 0);
+    if (child == 0) {
+      alarm(120);
+      data.file.make_private();
+      if (round % 2 == 0) rig.write_behind.set_aside(data.array);
+      EXPECT_EQ(data.read(data.whole(0, kChunks)), kServed);
+      for (int step = 0; step < 3; ++step) exercise(data, random);
+      let_worker_catch_up(rig.cache);
+      data.commit();
+      _exit(data.file_matches_model() && !HasFailure() ? 0 : 1);
+    }
+    int status = 0;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    ASSERT_EQ(status, 0) << "round " << round;
+  }
+  data.commit();
+  EXPECT_TRUE(data.file_matches_model());
+}
+
+}  // namespace
+}  // namespace h5jet::cache::fake
