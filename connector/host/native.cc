@@ -189,7 +189,9 @@ std::optional<std::size_t> NativeDataset::chunk_size(const hsize_t* offset) cons
   hsize_t size = 0;
   H5VL_native_dataset_optional_args_t arguments;
   arguments.get_chunk_storage_size = {.offset = offset, .size = &size};
-  if (optional(H5VL_NATIVE_DATASET_GET_CHUNK_STORAGE_SIZE, &arguments)) return size;
+  const auto ask = [&] { return optional(H5VL_NATIVE_DATASET_GET_CHUNK_STORAGE_SIZE, &arguments); };
+  // Zero means that there is no index yet, which is also so while a dataset's only chunk waits in HDF5's own cache.
+  if (ask() && (size > 0 || (store_cached_chunks() && ask()))) return size;
   // Only the words tell a missing chunk from an index that cannot be read. They differ while HDF5 caches its fill
   // value.
   const char* error = innermost_error(library.h5);
@@ -212,6 +214,11 @@ bool NativeDataset::write_chunk(const hsize_t* offset, ConstBytes stored, std::u
     return stored.size() <= std::numeric_limits<Size>::max() && optional(H5VL_NATIVE_DATASET_CHUNK_WRITE, &arguments);
   };
   return library.version < Version{2, 0, 0} ? write_as(std::uint32_t{}) : write_as(std::size_t{});
+}
+
+bool NativeDataset::store_cached_chunks() const {
+  const H5D_chunk_iter_op_t stop = [](const hsize_t*, unsigned, haddr_t, hsize_t, void*) { return H5_ITER_STOP; };
+  return iterate_chunks(stop, nullptr);
 }
 
 bool NativeDataset::iterate_chunks(H5D_chunk_iter_op_t visit, void* data) const {

@@ -64,6 +64,8 @@ struct NativeDataset {
   bool write_chunk(const hsize_t* offset, ConstBytes stored, std::uint32_t mask) const;
   // Flushes the dataset's own chunk cache first.
   bool iterate_chunks(H5D_chunk_iter_op_t visit, void* data) const;
+  // Writes the dirty chunks of HDF5's own cache, and no metadata.
+  [[nodiscard]] bool store_cached_chunks() const;
 
   bool read(hid_t type, hid_t memory_space, hid_t file_space, void* buffer) const;
   bool write(hid_t type, hid_t memory_space, hid_t file_space, const void* buffer) const;

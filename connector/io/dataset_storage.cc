@@ -106,8 +106,7 @@ bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes e
     health_ = Health::kBeyondRepair;
     return false;
   }
-  const H5D_chunk_iter_op_t stop = [](const hsize_t*, unsigned, haddr_t, hsize_t, void*) { return H5_ITER_STOP; };
-  return native().iterate_chunks(stop, nullptr);
+  return native().store_cached_chunks();
 }
 
 // A direct write keeps the old filter mask in the index or in the last look-up, so that mask must be clear.
