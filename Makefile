@@ -35,7 +35,7 @@ $(eval $(call environment,MAIN_ENV,main,environment.yml))
 $(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
 $(eval $(call environment,FUZZ_ENV,fuzz,environment-fuzz.yml))
 
-.PHONY: help configure build build-all test lint sanitize demo bench bench-codecs
+.PHONY: help configure build build-all test model lint sanitize demo bench bench-codecs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -54,6 +54,10 @@ test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests o
 	H5JET_HDF5_MAJOR=2 LD_PRELOAD=$(ENVS)/hdf5-2/lib/libhdf5.so build/test/connector_test --gtest_filter='Type*' --gtest_brief=1
 	$(PYTHON) $(PYTEST)
 	$(ENVS)/hdf5-2/bin/python $(PYTEST)
+
+model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a model, on HDF5 1.14 and 2
+	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/test_write_model.py
+	H5JET_SEQUENCES=10000 $(ENVS)/hdf5-2/bin/python $(PYTEST) test/test_write_model.py
 
 lint: configure ## Run clang-format, clang-tidy, ruff and mypy
 	@clang-format --dry-run --Werror $(sources)

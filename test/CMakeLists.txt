@@ -14,3 +14,13 @@ target_link_options(cache_test PRIVATE LINKER:--wrap=malloc)
 
 add_executable(codec_driver codec_driver/main.cc)
 target_link_libraries(codec_driver PRIVATE h5jet_codec)
+
+find_package(ZLIB REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS writer/*.cc)
+add_executable(writer ${sources})
+target_include_directories(writer PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(writer PRIVATE -O1)
+target_link_libraries(writer PRIVATE HDF5::HDF5 ZLIB::ZLIB ${CMAKE_DL_LIBS})
+set_target_properties(writer PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:hdf5::hdf5>)
+
+add_library(fault_shim MODULE fault_shim/shim.cc)
