@@ -47,6 +47,18 @@ std::string cite(std::string_view text) {
   return '"' + shown + (text.size() > kLongest ? "...\"" : "\"");
 }
 
+// Text pasted from a web page has no-break spaces, which no message could show.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  std::string plain;
+  while (!text.empty()) {
+    const bool found = text.starts_with(kNoBreakSpace);
+    plain += found ? ' ' : text.front();
+    text.remove_prefix(found ? kNoBreakSpace.size() : 1);
+  }
+  return plain;
+}
+
 std::string key_names() {
   std::string names;
   for (const Key& key : keys()) names.append(names.empty() ? "" : ", ").append(key.name);
@@ -98,8 +110,9 @@ void apply_config(std::string_view text, std::string_view place, Settings& setti
     return;
   }
   const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const std::string plain = with_plain_spaces(text);
   std::size_t number = 0;
-  for (const std::string_view line : split(text, line_end)) {
+  for (const std::string_view line : split(plain, line_end)) {
     const std::string line_place = std::string(place) + ':' + std::to_string(++number);
     apply_setting(line.substr(0, find_end(line, starts_comment)), line_place, settings);
   }

@@ -9,6 +9,7 @@ foreach(module IN LISTS folders)
   target_link_libraries(${module}_test PRIVATE h5jet_${module} GTest::gmock_main)
   gtest_discover_tests(${module}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${module})
 endforeach()
+target_compile_definitions(base_test PRIVATE H5JET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(connector_test PRIVATE HDF5::HDF5)
 target_link_options(cache_test PRIVATE LINKER:--wrap=malloc)
 
