@@ -6,3 +6,4 @@ target_link_libraries(conversion_bench PRIVATE h5jet_connector HDF5::HDF5 benchm
 find_package(ZLIB REQUIRED)
 add_executable(codec_bench codec_bench.cc)
 target_link_libraries(codec_bench PRIVATE h5jet_codec ZLIB::ZLIB benchmark::benchmark)
+add_subdirectory(hit_rates)

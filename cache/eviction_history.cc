@@ -9,7 +9,7 @@
 namespace h5jet::cache {
 namespace {
 
-constexpr std::uint64_t kClockMask = (std::uint64_t{1} << 31) - 1;
+constexpr std::uint64_t kMostProgress = INT32_MAX;
 
 // Mixes again, since an identity may be as weak a hash as a chunk number.
 std::uint32_t tag_of(std::uint64_t identity) {
@@ -51,7 +51,8 @@ void EvictionHistory::shrink_for(std::size_t residents, std::uint64_t now) noexc
 
 void EvictionHistory::remember(std::uint64_t identity, Memory memory, std::uint64_t now) noexcept {
   store({.tag = tag_of(identity),
-         .last_use = static_cast<std::uint32_t>(memory.last_use & kClockMask),
+         .last_use = static_cast<std::uint32_t>(memory.last_use),
+         .progress = static_cast<std::uint32_t>(std::min<std::uint64_t>(memory.progress, kMostProgress)),
          .demoted = memory.demoted},
         now);
 }
@@ -60,7 +61,7 @@ std::optional<EvictionHistory::Memory> EvictionHistory::recall(std::uint64_t ide
   const std::uint32_t tag = tag_of(identity);
   for (Slot& slot : bucket_of(tag)) {
     if (slot.tag != tag) continue;
-    const Memory memory{.last_use = now - age_of(slot, now), .demoted = slot.demoted != 0};
+    const Memory memory{.last_use = now - age_of(slot, now), .progress = slot.progress, .demoted = slot.demoted != 0};
     slot = {};
     return memory;
   }
@@ -68,7 +69,7 @@ std::optional<EvictionHistory::Memory> EvictionHistory::recall(std::uint64_t ide
 }
 
 std::uint64_t EvictionHistory::age_of(Slot slot, std::uint64_t now) noexcept {
-  return slot.tag == 0 ? UINT64_MAX : (now - slot.last_use) & kClockMask;
+  return slot.tag == 0 ? UINT64_MAX : static_cast<std::uint32_t>(now - slot.last_use);
 }
 
 void EvictionHistory::store(Slot slot, std::uint64_t now) noexcept {

@@ -12,6 +12,7 @@ class EvictionHistory {
  public:
   struct Memory {
     std::uint64_t last_use = 0;
+    std::size_t progress = 0;
     bool demoted = false;
   };
 
@@ -32,8 +33,9 @@ class EvictionHistory {
 
  private:
   struct Slot {
-    std::uint32_t tag;  // 0 if empty; its low bits choose the bucket
-    std::uint32_t last_use : 31;
+    std::uint32_t tag;       // 0 if empty; its low bits choose the bucket
+    std::uint32_t last_use;  // modulo 2^32
+    std::uint32_t progress : 31;
     std::uint32_t demoted : 1;
   };
   static constexpr std::size_t kWays = 8;

@@ -1,57 +1,27 @@
 // LIRS (Jiang and Zhang, 2002), weighted by bytes and by w0. docs/cache.md describes the order.
-//
-// A chunk is hot (LIR) or cold (HIR), and cold ones go first. Timestamps stand in for the LIRS stack: a chunk is on it
-// if it was used after the hot chunk that has been idle longest. Each temperature has one queue for each Standing, so
-// that looking ahead for a finished chunk compares the heads of queues and walks none.
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <initializer_list>
 
 #include "cache/eviction_history.h"
+#include "cache/lirs_queues.h"
+#include "cache/lirs_tuning.h"
 #include "cache/policy.h"
-#include "cache/resident_queue.h"
 
 namespace h5jet::cache {
+namespace lirs {
 namespace {
 
 using Filter = std::function<bool(const Resident&)>;
 
-// A resident's queue is the sum of its temperature and its standing, or kAhead.
-constexpr std::uint8_t kCold = 0;
-constexpr std::uint8_t kHot = 3;
-constexpr std::uint8_t kAhead = 6;  // read ahead, and not yet used
-
-constexpr std::uint8_t kSpent = 0;  // finished, at w0 = 1
-constexpr std::uint8_t kPlain = 1;
-constexpr std::uint8_t kSwept = 2;  // likely to be finished soon, and so worth sparing
-
 // A resident's marks.
 constexpr std::uint8_t kProven = 1;     // referenced more than once
-constexpr std::uint8_t kRevisited = 2;  // cold, and used again within one pass
+constexpr std::uint8_t kRevisited = 2;  // used again within one pass, while cold
 constexpr std::uint8_t kDemoted = 4;    // lost its place among the hot, and not used since
 
-// A clean chunk of which less than one part in this many has been used is being probed, not swept.
-constexpr std::size_t kSweepParts = 1024;
-// Each miss that says nothing for the cold chunks gives this part of its size back to the hot ones.
-constexpr std::size_t kDriftParts = 32;
-
-bool is_hot(const Resident& chunk) { return chunk.queue >= kHot && chunk.queue < kAhead; }
 bool has(const Resident& chunk, std::uint8_t mark) { return (chunk.marks & mark) != 0; }
-
-std::uint8_t standing_of(const Resident& chunk) {
-  if (chunk.progress == 0) return chunk.w0 >= 1 ? kSpent : kPlain;
-  return chunk.w0 > 0 && (chunk.dirty || chunk.progress >= chunk.pass_bytes / kSweepParts) ? kSwept : kPlain;
-}
-
-Resident* earlier(Resident* first, Resident* second, std::uint64_t Resident::* clock) {
-  return first == nullptr || (second != nullptr && second->*clock < first->*clock) ? second : first;
-}
 
 class LirsPolicy final : public Policy {
  public:
-  explicit LirsPolicy(std::size_t capacity)
-      : capacity_(capacity), largest_quota_(capacity - (capacity / 100)), hot_quota_(largest_quota_) {}
+  explicit LirsPolicy(std::size_t capacity) : capacity_(capacity), quota_(capacity), sweeps_(capacity) {}
 
   void admit(Resident& chunk, std::size_t used_bytes) override {
     history_.grow_for(residents_ + 1);
@@ -61,7 +31,7 @@ class LirsPolicy final : public Policy {
     chunk.marks = 0;
     chunk.progress = 0;
     if (used_bytes == 0) {
-      push(chunk, kAhead);
+      queues_.push(chunk, kAhead, admitted_bytes_);
     } else {
       use_first(chunk, used_bytes);
     }
@@ -69,7 +39,7 @@ class LirsPolicy final : public Policy {
 
   void use(Resident& chunk, std::size_t used_bytes) noexcept override {
     if (&chunk == latest_ && chunk.progress != 0 && chunk.progress + used_bytes < chunk.pass_bytes &&
-        standing_is_settled(chunk)) {
+        (is_swept(chunk) || standing_of(chunk) == kPlain)) {
       chunk.progress += used_bytes;
     } else if (used_bytes != 0) {
       requeue(chunk, used_bytes);
@@ -77,22 +47,23 @@ class LirsPolicy final : public Policy {
   }
 
   Resident* victim(const Filter& can_go) noexcept override {
-    // A chunk that was revisited and still did not finish is popular rather than swept.
-    while ((victim_ = next_in_order(can_go)) != nullptr && has(*victim_, kRevisited) && on_stack(victim_->last_use)) {
-      queues_[victim_->queue].erase(*victim_);
+    // A chunk that was revisited and still did not finish is popular, and gets its second reference now.
+    victim_ = next_in_order(can_go);
+    while (victim_ != nullptr && has(*victim_, kRevisited) && queues_.on_stack(victim_->last_use)) {
+      queues_.erase(*victim_);
       victim_->marks = kProven;
-      victim_->last_use = ++now_;
       place(*victim_, kHot);
+      victim_ = next_in_order(can_go);
     }
     return victim_;
   }
 
   void remove(Resident& chunk) noexcept override {
-    queues_[chunk.queue].erase(chunk);
+    queues_.erase(chunk);
     if (&chunk == victim_ && chunk.queue != kAhead) {
-      history_.remember(chunk.identity, {.last_use = chunk.last_use, .demoted = has(chunk, kDemoted)}, now_);
-      // There is less room than the quota assumed. Were the next chunk to take this one's place, order would be LRU.
-      if (is_hot(chunk)) hot_quota_ = hot_bytes();
+      history_.remember(chunk.identity, {chunk.last_use, chunk.progress, has(chunk, kDemoted)}, now_);
+      if (is_hot(chunk)) quota_.evicted_hot(queues_.hot_bytes());
+      if (is_swept(chunk)) sweeps_.evicted(chunk.bytes);
     }
     if (&chunk == victim_) victim_ = nullptr;
     if (&chunk == latest_) latest_ = nullptr;
@@ -101,23 +72,20 @@ class LirsPolicy final : public Policy {
   }
 
  private:
-  static bool standing_is_settled(const Resident& chunk) {
-    return chunk.queue == kHot + kSwept || chunk.queue == kCold + kSwept || standing_of(chunk) == kPlain;
-  }
-
   [[gnu::noinline]] void requeue(Resident& chunk, std::size_t used_bytes) noexcept {
-    queues_[chunk.queue].erase(chunk);
+    queues_.erase(chunk);
     if (chunk.queue == kAhead) {
       use_first(chunk, used_bytes);
       return;
     }
     bool hot = is_hot(chunk);
     if (&chunk != latest_) {
-      if (has(chunk, kDemoted)) raise_quota(chunk.bytes);
+      if (chunk.queue == kCold + kSwept && !has(chunk, kRevisited)) sweeps_.continued(chunk.bytes);
+      if (has(chunk, kDemoted)) quota_.reused_demoted(chunk.bytes);
       if (chunk.progress == 0 || has(chunk, kDemoted)) {
-        hot = hot || fits_quota(chunk) || on_stack(chunk.last_use);
+        hot = hot || fits_quota(chunk) || queues_.on_stack(chunk.last_use);
         chunk.marks = kProven;
-      } else if (!hot && on_stack(chunk.last_use)) {
+      } else if (!hot && queues_.on_stack(chunk.last_use)) {
         chunk.marks |= kRevisited;
       }
     }
@@ -126,16 +94,20 @@ class LirsPolicy final : public Policy {
 
   void use_first(Resident& chunk, std::size_t used_bytes) noexcept {
     const auto memory = history_.recall(chunk.identity, now_);
-    const bool reused = memory && on_stack(memory->last_use);
+    const bool recent = memory && queues_.on_stack(memory->last_use);
     if (memory && memory->demoted) {
-      raise_quota(chunk.bytes);
-    } else if (reused) {
-      hot_quota_ -= std::min(hot_quota_, chunk.bytes);
+      quota_.reused_demoted(chunk.bytes);
+    } else if (recent) {
+      quota_.missed_recent(chunk.bytes);
     } else {
-      raise_quota(chunk.bytes / kDriftParts);
+      quota_.missed_other(chunk.bytes);
     }
-    chunk.marks = memory ? kProven : 0;
-    record_use(chunk, used_bytes, reused || fits_quota(chunk));
+
+    if (recent) chunk.progress = memory->progress;
+    const bool same_pass = standing_of(chunk) == kSwept;
+    if (same_pass) sweeps_.continued_after_eviction(chunk.bytes);
+    if (memory) chunk.marks = same_pass ? kRevisited : kProven;
+    record_use(chunk, used_bytes, (recent && !same_pass) || fits_quota(chunk));
   }
 
   void record_use(Resident& chunk, std::size_t used_bytes, bool hot) noexcept {
@@ -144,79 +116,65 @@ class LirsPolicy final : public Policy {
       chunk.progress = 0;
       chunk.marks &= ~kRevisited;
     }
-    chunk.last_use = ++now_;
     latest_ = &chunk;
     place(chunk, hot ? kHot : kCold);
   }
 
-  void place(Resident& chunk, std::uint8_t temperature) noexcept {
-    push(chunk, temperature + standing_of(chunk));
-    while (hot_bytes() > hot_quota_) {
-      Resident& idle = *idlest_hot();
-      queues_[idle.queue].erase(idle);
+  void place(Resident& chunk, int temperature) noexcept {
+    if (chunk.bytes > quota_.bytes()) temperature = kCold;  // it would demote all others, and then itself
+    chunk.last_use = ++now_;
+    queues_.push(chunk, temperature + standing_of(chunk), admitted_bytes_);
+    while (queues_.hot_bytes() > quota_.bytes()) {
+      Resident& idle = *queues_.idlest_hot();
+      queues_.erase(idle);
       idle.marks |= kDemoted;
-      push(idle, kCold + standing_of(idle));
+      queues_.push(idle, kCold + standing_of(idle), admitted_bytes_);
     }
   }
 
-  void push(Resident& chunk, int queue) noexcept {
-    chunk.queue = static_cast<std::uint8_t>(queue);
-    chunk.queued_at = admitted_bytes_;
-    queues_[chunk.queue].push(chunk);
+  [[nodiscard]] bool fits_quota(const Resident& chunk) const noexcept {
+    return queues_.hot_bytes() + chunk.bytes <= quota_.bytes();
   }
 
-  Resident* next_in_order(const Filter& can_go) const noexcept {
+  [[nodiscard]] Resident* next_in_order(const Filter& can_go) const noexcept {
     const auto head = [&](int queue) { return queues_[queue].oldest(can_go); };
-    if (Resident* spent = head(kCold + kSpent)) return spent;
-    if (Resident* spent = head(kHot + kSpent)) return spent;
     Resident* ahead = head(kAhead);
     if (ahead != nullptr && admitted_bytes_ - ahead->queued_at > capacity_) return ahead;  // a wrong guess
+    if (Resident* spent = head(kCold + kSpent)) return spent;
+    if (Resident* spent = head(kHot + kSpent)) return spent;
 
     Resident* cold_plain = head(kCold + kPlain);
     Resident* next = earlier(cold_plain, head(kCold + kSwept), &Resident::queued_at);
-    if (next == nullptr) next = earlier(head(kHot + kPlain), head(kHot + kSwept), &Resident::last_use);
+    if (next == nullptr) next = earlier(next_hot_plain(can_go), head(kHot + kSwept), &Resident::last_use);
     if (next == nullptr) return ahead;
     if (!is_spared(*next)) return next;
     if (cold_plain != nullptr) return cold_plain;
     // A chunk of proven worth makes way only for one whose eviction would cost a write.
-    Resident* hot_plain = head(kHot + kPlain);
+    Resident* hot_plain = next_hot_plain(can_go);
     return hot_plain != nullptr && (next->dirty || !has(*hot_plain, kProven)) ? hot_plain : next;
   }
 
-  // Swept chunks may hold a share w0 of the cache, each while it turns over w0 / (1 - w0) times.
+  // A newcomer that is hot only because there seemed to be room goes before a chunk of proven worth.
+  [[nodiscard]] Resident* next_hot_plain(const Filter& can_go) const noexcept {
+    Resident* oldest = queues_[kHot + kPlain].oldest(can_go);
+    if (oldest == nullptr || !has(*oldest, kProven)) return oldest;
+    Resident* newest = queues_[kHot + kPlain].newest();
+    return newest->progress == 0 && !has(*newest, kProven) && can_go(*newest) ? newest : oldest;
+  }
+
+  // Swept chunks may hold a share w0 of the cache, each while the cache turns over 1 / (1 - w0) times.
   [[nodiscard]] bool is_spared(const Resident& chunk) const noexcept {
-    if (chunk.queue != kCold + kSwept && chunk.queue != kHot + kSwept) return false;
+    if (!is_swept(chunk) || !(chunk.dirty || sweeps_.sparing_pays())) return false;
     const double w0 = chunk.w0;
     const auto total = static_cast<double>(resident_bytes_);
     return static_cast<double>(queues_[chunk.queue].bytes()) <= w0 * total &&
-           static_cast<double>(admitted_bytes_ - chunk.queued_at) * (1 - w0) <= w0 * total;
+           static_cast<double>(admitted_bytes_ - chunk.queued_at) * (1 - w0) <= total;
   }
 
-  [[nodiscard]] Resident* idlest_hot() const noexcept {
-    Resident* idlest = nullptr;
-    for (const int standing : {kSpent, kPlain, kSwept}) {
-      idlest = earlier(idlest, queues_[kHot + standing].oldest(), &Resident::last_use);
-    }
-    return idlest;
-  }
-
-  [[nodiscard]] bool on_stack(std::uint64_t last_use) const noexcept {
-    const Resident* idlest = idlest_hot();
-    return idlest != nullptr && last_use > idlest->last_use;
-  }
-
-  [[nodiscard]] std::size_t hot_bytes() const noexcept {
-    return queues_[kHot + kSpent].bytes() + queues_[kHot + kPlain].bytes() + queues_[kHot + kSwept].bytes();
-  }
-  [[nodiscard]] bool fits_quota(const Resident& chunk) const noexcept {
-    return hot_bytes() + chunk.bytes <= hot_quota_;
-  }
-  void raise_quota(std::size_t bytes) noexcept { hot_quota_ = std::min(hot_quota_ + bytes, largest_quota_); }
-
-  const std::size_t capacity_;
-  const std::size_t largest_quota_;
-  std::size_t hot_quota_;
-  std::array<ResidentQueue, kAhead + 1> queues_;
+  std::size_t capacity_;
+  HotQuota quota_;
+  SweepRecord sweeps_;
+  Queues queues_;
   EvictionHistory history_;
   std::size_t residents_ = 0;
   std::size_t resident_bytes_ = 0;
@@ -227,7 +185,8 @@ class LirsPolicy final : public Policy {
 };
 
 }  // namespace
+}  // namespace lirs
 
-std::unique_ptr<Policy> make_lirs_policy(std::size_t capacity) { return std::make_unique<LirsPolicy>(capacity); }
+std::unique_ptr<Policy> make_lirs_policy(std::size_t capacity) { return std::make_unique<lirs::LirsPolicy>(capacity); }
 
 }  // namespace h5jet::cache

@@ -31,7 +31,7 @@ class Policy {
  public:
   // Upper bound on a policy's own memory for each resident, remembered evictions included, beyond the fields of
   // Resident and kFixedBytes for each policy.
-  static constexpr std::size_t kBytesPerResident = 64;
+  static constexpr std::size_t kBytesPerResident = 96;
   static constexpr std::size_t kFixedBytes = 4096;
 
   virtual ~Policy() = default;

@@ -12,6 +12,7 @@ class ResidentQueue {
  public:
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   [[nodiscard]] Resident* oldest() const noexcept { return oldest_; }
+  [[nodiscard]] Resident* newest() const noexcept { return newest_; }
 
   [[nodiscard]] Resident* oldest(const std::function<bool(const Resident&)>& accepts) const {
     Resident* chunk = oldest_;
