@@ -7,3 +7,6 @@ find_package(ZLIB REQUIRED)
 add_executable(codec_bench codec_bench.cc)
 target_link_libraries(codec_bench PRIVATE h5jet_codec ZLIB::ZLIB benchmark::benchmark)
 add_subdirectory(hit_rates)
+
+add_executable(cache_bench cache_bench.cc)
+target_link_libraries(cache_bench PRIVATE h5jet_cache h5jet_layout benchmark::benchmark)
