@@ -78,6 +78,7 @@ bool File::decode(ChunkId chunk, Bytes data) {
   return true;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a fake that cannot encode should end the test
 bool File::commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept {
   const Allocations::Scope unwatched(false);
   broke_retry_order = broke_retry_order || failed_.value_or(chunk) != chunk;
