@@ -106,7 +106,7 @@ void lookup_cache(benchmark::State& state, bool hit) {
     const cache::Pin entry = cache.find(key);
     if (entry) cache.use(*entry, kElement, 0.75F);
     if (static_cast<bool>(entry) != hit) state.SkipWithError("the cache does not hold what it was given");
-    return entry.get();
+    return static_cast<bool>(entry);
   });
 }
 
