@@ -33,6 +33,7 @@ $$($1):
 endef
 $(eval $(call environment,MAIN_ENV,main,environment.yml))
 $(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
+$(eval $(call environment,PEERS_ENV,peers,environment-peers.yml))
 $(eval $(call environment,FUZZ_ENV,fuzz,environment-fuzz.yml))
 
 .PHONY: help configure build build-all test model lint sanitize demo bench bench-codecs
@@ -97,3 +98,11 @@ bench: build ## Time the yardstick's workloads against their targets; ARGS="--ru
 
 bench-codecs: build ## The same for each codec, against its registered filter plugin
 	$(PYTHON) bench/codec_yardstick.py --plugins build/plugins $(ARGS)
+
+.PHONY: bench-peers bench-serial
+bench-peers: build $(PEERS_ENV) ## Time the same workloads on tensorstore, zarr-python and hidefix, and at the limit
+	cmake --build build --target limit
+	$(ENVS)/peers/bin/python bench/peers.py $(ARGS)
+
+bench-serial: build ## Measure the serial share of a large read and write, and project it to more cores
+	$(PYTHON) bench/serial_share.py $(ARGS)

@@ -18,6 +18,7 @@ namespace h5jet {
   X(read_ahead_started)   \
   X(read_ahead_used)      \
   X(direct_file_reads)    \
+  X(task_microseconds)    \
   X(commit_failures)      \
   X(peak_bytes)           \
   X(reads_served)         \

@@ -3,15 +3,35 @@
 #include <chrono>
 #include <thread>
 
+#include "base/stats.h"
 #include "cache/fork_gate.h"
 
 namespace h5jet::cache {
+
+namespace {
+
+thread_local unsigned clock_depth = 0;
+
+}  // namespace
+
+TaskClock::TaskClock() noexcept {
+  if (clock_depth++ == 0) start_ = std::chrono::steady_clock::now();
+}
+
+TaskClock::~TaskClock() {
+  if (--clock_depth > 0) return;
+  const auto spent = std::chrono::round<std::chrono::microseconds>(std::chrono::steady_clock::now() - start_);
+  count(Counter::task_microseconds, spent.count());
+}
 
 void Job::try_run() noexcept {
   const ForkGuard guard;  // so a child never finds a job running
   int expected = kQueued;
   if (!state_.compare_exchange_strong(expected, kRunning)) return;
-  work_();
+  {
+    const TaskClock clock;
+    work_();
+  }
   state_.store(kDone);
   state_.notify_all();
 }

@@ -2,11 +2,24 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 
 namespace h5jet::cache {
+
+// Counts the time of its scope as work that any thread could do. Scopes nest.
+class TaskClock {
+ public:
+  TaskClock() noexcept;
+  TaskClock(const TaskClock&) = delete;
+  TaskClock& operator=(const TaskClock&) = delete;
+  ~TaskClock();
+
+ private:
+  std::chrono::steady_clock::time_point start_;
+};
 
 class Job {
  public:

@@ -54,6 +54,7 @@ void Workers::split(std::size_t parts, const std::function<void(std::size_t)>& w
     for (std::size_t i = 1; i < count; ++i) helpers.push_back(start(Urgency::kNow, std::cref(take_parts)));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): this thread then does more of the parts
   }
+  const TaskClock clock;
   take_parts();
 }
 
