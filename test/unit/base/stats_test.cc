@@ -65,7 +65,8 @@ TEST(Stats, AForkedChildReportsOnlyItsOwnCounts) {
 }
 
 TEST(Stats, TheManualHasEveryKey) {
-  const std::string manual = read_small_file(H5JET_SOURCE_DIR "/docs/settings.md").value();
+  const std::string manual = read_small_file(H5JET_SOURCE_DIR "/docs/settings.md").value() +
+                             read_small_file(H5JET_SOURCE_DIR "/docs/serving.md").value();
 #define H5JET_EXPECT_IN_MANUAL(name, ...) EXPECT_TRUE(manual.find("`" #name "`") != std::string::npos) << #name;
   H5JET_COUNTERS(H5JET_EXPECT_IN_MANUAL)
   H5JET_REASONS(H5JET_EXPECT_IN_MANUAL)
