@@ -72,5 +72,6 @@ def workloads() -> dict[str, Workload]:
 
 
 if __name__ == "__main__":
+    hdf5plugin.register(force=True)  # HDF5 may have found netCDF's builds of the same filters first
     yardstick.WORKLOADS = workloads()
     sys.exit(yardstick.main(__doc__, make_inputs, "h5jet-codec-yardstick"))
