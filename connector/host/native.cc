@@ -56,7 +56,9 @@ std::string name_from(const Ask& ask) {
 hid_t dataset_property(const NativeDataset& dataset, H5VL_dataset_get_t property) {
   H5VL_dataset_get_args_t arguments{.op_type = property};
   const Library& library = dataset.library;
-  const bool got = library.native.dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  const OwnContext context(library.h5);  // copying a creation list converts its fill value
+  const bool got =
+      context && library.native.dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
   return got ? arguments.args.get_dcpl.dcpl_id : H5I_INVALID_HID;  // each of these answers is one identifier
 }
 
@@ -125,6 +127,7 @@ void* Object::open_dataset(const Identity& identity) const {
 bool Object::flush_file() const {
   H5VL_file_specific_args_t arguments{.op_type = H5VL_FILE_FLUSH};
   arguments.args.flush = {.obj_type = type, .scope = H5F_SCOPE_LOCAL};
+  const OwnContext context(library.h5);
   return library.native.file_cls.specific(pointer, &arguments, library.default_transfer, nullptr) >= 0;
 }
 

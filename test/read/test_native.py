@@ -124,3 +124,31 @@ def test_an_unallocated_chunk_that_native_has_cached_is_still_served(compare, tm
         f.create_dataset("x", (16, 16), "i4", chunks=(8, 8), fillvalue=7, **GZIP)[0, 0] = 1
     run = compare(read_natively_and_then_not, tmp_path / "input.h5")
     assert (run.reasons, run.stats["reads_served"]) == ({"transfer_property": 1}, 1)
+
+
+def read_with_own_allocator(written):
+    blocks = []
+
+    @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+    def allocate(size, _):
+        blocks.append(ctypes.create_string_buffer(size))
+        return ctypes.addressof(blocks[-1])
+
+    release = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(lambda *_: None)
+    transfer = h5p.create(h5p.DATASET_XFER)
+    libhdf5.call("H5Pset_vlen_mem_manager", transfer, allocate, None, release, None)
+    with h5py.File("strings.h5", "w") as f:
+        x = f.create_dataset("x", (4,), h5py.string_dtype(), fillvalue="fill", compression="gzip")
+        if written:
+            x[1] = "text"
+    with h5py.File("strings.h5") as f:
+        x, pointers = f["x"].id, np.zeros(4, "u8")
+        libhdf5.call("H5Dread", x, x.get_type(), libhdf5.H5S_ALL, libhdf5.H5S_ALL, transfer, pointers)
+    return [ctypes.string_at(int(p)) for p in pointers], set(pointers) <= set(map(ctypes.addressof, blocks))
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_describing_a_dataset_leaves_the_call_its_own_allocator(compare, written):
+    run = compare(read_with_own_allocator, written)
+    assert run.value == ([b"fill", b"text" if written else b"fill", b"fill", b"fill"], True)
+    assert run.reasons == {"variable_length": 1 + written}
