@@ -95,10 +95,11 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
 }
 
 bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes encoded) {
-  const std::optional<bool> direct = encoded.empty() ? false : may_write_directly(box);
-  if (!direct) return false;
+  const std::optional<Record> old = look_up(box);
+  if (!old) return false;
   health_ = Health::kUnindexed;
-  if (*direct) return native().write_chunk(box.start.data(), encoded, 0);
+  // A direct write keeps the old filter mask in the index or in the last look-up, so that mask must be clear.
+  if (!encoded.empty() && old->mask == 0U) return native().write_chunk(box.start.data(), encoded, 0);
 
   // A chunk that bypasses HDF5's own cache leaves no record of its new place, and another try would free the old one
   // a second time.
@@ -106,19 +107,25 @@ bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes e
     health_ = Health::kBeyondRepair;
     return false;
   }
-  return native().store_cached_chunks();
+  if (!native().store_cached_chunks()) return false;
+  if (old->size == 0 || !old->mask) return true;
+
+  // HDF5 leaves the index alone if the size is the same, even if it skipped other filters this time. The chunk would
+  // be unreadable once the last look-up, which has the new mask, is forgotten.
+  const std::optional<Record> stored = look_up(box);
+  return stored && (stored->size != old->size || stored->mask == old->mask || enter_in_index(box));
 }
 
-// A direct write keeps the old filter mask in the index or in the last look-up, so that mask must be clear.
-std::optional<bool> DatasetStorage::may_write_directly(const layout::Box& box) {
+std::optional<DatasetStorage::Record> DatasetStorage::look_up(const layout::Box& box) {
   const std::optional<std::size_t> size = native().chunk_size(box.start.data());
   if (!size) return std::nullopt;
-  if (*size == 0) return true;
-  const cache::Scratch old(engine_.cache, *size);
-  if (!old) return false;
   std::uint32_t mask = 0;
-  if (!native().read_chunk(box.start.data(), old.bytes(), mask)) return std::nullopt;
-  return mask == 0;
+  if (*size > 0) {
+    const cache::Scratch stored(engine_.cache, *size);
+    if (!stored) return Record{.size = *size};
+    if (!native().read_chunk(box.start.data(), stored.bytes(), mask)) return std::nullopt;
+  }
+  return Record{.size = *size, .mask = mask};
 }
 
 // A second try finds its place already allocated, and so leaves the index alone. A change of size enters it.

@@ -25,6 +25,8 @@ class DatasetStorage final : public cache::Storage {
   bool commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept override;
   void end_commits() noexcept override;
 
+  [[nodiscard]] const catalog::Dataset& dataset() const { return dataset_; }
+
   void forget_addresses() noexcept { table_.drop(); }
 
   // Due before the last handle closes over dirty chunks, since a dataset opened by its token has no name.
@@ -43,12 +45,18 @@ class DatasetStorage final : public cache::Storage {
     kBeyondRepair,
   };
 
+  // What HDF5 knows of a stored chunk.
+  struct Record {
+    std::size_t size = 0;
+    std::optional<std::uint32_t> mask;  // empty if there is no room to read the chunk
+  };
+
   [[nodiscard]] host::NativeDataset native() const;
   void open_own_handle();
   [[nodiscard]] bool is_unfiltered(cache::ChunkId chunk) const;
   bool transfer(const layout::Box& box, void* read_into, const void* write_from) const;
   bool store(const layout::Box& box, ConstBytes data, ConstBytes encoded);
-  std::optional<bool> may_write_directly(const layout::Box& box);
+  std::optional<Record> look_up(const layout::Box& box);
   bool enter_in_index(const layout::Box& box);
   void keep_cause() noexcept;
 
