@@ -48,6 +48,7 @@ DirtyChunk* WriteBehind::acquire(Array& array, const Piece& piece, float w0, boo
     made->identity = key_of(*made).hash();
     made->pass_bytes = piece.pass_bytes;
     made->dirty = true;
+    dirty_arrays_.try_emplace(array.writer_serial, &array);
     chunk = array.dirty.emplace(piece.chunk, std::move(made)).first->second.get();
     ++chunk_count_;
   }
@@ -80,7 +81,9 @@ void WriteBehind::forget(DirtyChunk& chunk) noexcept {
   close(chunk);
   --chunk_count_;
   const ChunkId id = chunk.chunk;
-  chunk.array->dirty.erase(id);
+  Array& array = *chunk.array;
+  array.dirty.erase(id);
+  if (array.dirty.empty()) dirty_arrays_.erase(array.writer_serial);
 }
 
 void WriteBehind::open(DirtyChunk& chunk, std::size_t used_bytes) {
@@ -251,6 +254,7 @@ void WriteBehind::discard(Array& array) noexcept {
   set_aside(array);
   chunk_count_ -= array.dirty.size();
   array.dirty.clear();
+  dirty_arrays_.erase(array.writer_serial);
   array.setback.reset();
 }
 

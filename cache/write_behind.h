@@ -21,6 +21,9 @@ class WriteBehind {
   [[nodiscard]] Cache& cache() const { return cache_; }
   [[nodiscard]] bool empty() const { return chunk_count_ == 0; }
 
+  // Every array that has a dirty chunk, in the order of their first writes.
+  [[nodiscard]] const std::map<std::uint64_t, Array*>& dirty_arrays() const { return dirty_arrays_; }
+
   // Whether a chunk of the array can be dirty and encoded within the budget.
   [[nodiscard]] bool fits(const Array& array) const;
 
@@ -58,6 +61,7 @@ class WriteBehind {
   Reservation history_reservation_;
   std::unique_ptr<Policy> open_chunks_;
   std::map<std::uint64_t, Encoding> encodings_;  // by serial number, in the order of submission
+  std::map<std::uint64_t, Array*> dirty_arrays_;
   std::size_t open_bytes_ = 0;
   std::size_t chunk_count_ = 0;
   std::uint64_t last_serial_ = 0;

@@ -39,6 +39,7 @@ struct Engine {
   catalog::Catalog catalog;  // after what its datasets use
 
   std::vector<void*> refused_closes;  // datasets whose identifiers HDF5 may have dropped all the same
+  std::uint64_t virtual_writes = 0;   // each may have changed any dataset, which finds out at its next use
   std::uint32_t fork_generation = cache::fork_generation();
   bool has_inherited = false;  // some file may be
   bool closing = false;        // the library is shutting down, so no later call can report an error

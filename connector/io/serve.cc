@@ -38,6 +38,7 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
   request.buffer = const_cast<void*>(call.buffers[index]);
 
   Served& served = *request.served;
+  served.notice_virtual_writes();
   if (const std::optional<Reason> refusal = check_filters(engine, handle, served)) return refusal;
   if (call.direction == Direction::kWrite && served.refuses_writes) return served.refuses_writes;
   if (served.written_through_foreign_filter) return Reason::filter;

@@ -26,6 +26,10 @@ struct Served final : catalog::Contents {
 
   // The native connector may have changed the stored chunks.
   void invalidate() noexcept;
+  // Due before each use.
+  void notice_virtual_writes() noexcept {
+    if (std::exchange(virtual_writes_seen_, engine.virtual_writes) != engine.virtual_writes) invalidate();
+  }
 
   Engine& engine;
   describe::Dataset description;
@@ -46,6 +50,7 @@ struct Served final : catalog::Contents {
   };
 
   std::vector<Planned> planned_;
+  std::uint64_t virtual_writes_seen_ = engine.virtual_writes;
   cache::Reservation share_;
   cache::Reservation reservation_;
 };

@@ -8,6 +8,10 @@
 
 namespace h5jet::io {
 
+// The datasets that a commit concerns, in time that does not depend on how many others are open.
+std::vector<catalog::DatasetPtr> dirty_datasets(Engine& engine);
+std::vector<catalog::DatasetPtr> dirty_datasets(Engine& engine, const catalog::File& file);
+
 void commit(Engine& engine, std::span<const catalog::DatasetPtr> datasets);
 inline void commit(Engine& engine, const catalog::DatasetPtr& dataset) { commit(engine, {&dataset, 1}); }
 void commit(Engine& engine, catalog::File& file);
@@ -28,9 +32,10 @@ void before_write(Engine& engine, const std::shared_ptr<catalog::File>& file);
 // sources with no callback, so it stands for every dataset.
 void before_native_use(Engine& engine, void* dataset, bool changing);
 
-// Every dataset that an operation on `object` may reach by a path or as a source. The parent's dirty chunks can only
-// fail a call, so those in other files are left out unless a virtual dataset names the file.
-std::vector<catalog::DatasetPtr> reachable_from(Engine& engine, const host::Object& object, bool is_virtual);
+// Those of `datasets` that an operation on `object` may reach by a path or as a source. The parent's dirty chunks can
+// only fail a call, so those in other files are left out unless a virtual dataset names the file.
+std::vector<catalog::DatasetPtr> reachable_from(Engine& engine, const host::Object& object, bool is_virtual,
+                                                std::vector<catalog::DatasetPtr> datasets);
 
 void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept;
 

@@ -12,10 +12,14 @@ std::shared_ptr<catalog::File> file_of(io::Engine& engine, const host::Object& o
   return engine.catalog.file_numbered(*number);
 }
 
-std::vector<catalog::DatasetPtr> datasets_reached(io::Engine& engine, Reach reach, const host::Object& object) {
+std::vector<catalog::DatasetPtr> datasets_reached(io::Engine& engine, const Barrier& barrier,
+                                                  const host::Object& object) {
+  const Reach reach = barrier.reach;
+  const bool only_dirty = barrier.effect == Effect::kCommit;
   if (reach == Reach::kFile) {
     const std::shared_ptr<catalog::File> file = file_of(engine, object);
-    return file ? catalog::Catalog::datasets_of(*file) : std::vector<catalog::DatasetPtr>();
+    if (!file) return {};
+    return only_dirty ? io::dirty_datasets(engine, *file) : catalog::Catalog::datasets_of(*file);
   }
   if (reach == Reach::kDataset) {
     if (object.type != H5I_DATASET) return {};
@@ -23,7 +27,8 @@ std::vector<catalog::DatasetPtr> datasets_reached(io::Engine& engine, Reach reac
     io::describe_once(engine, *dataset, object.pointer);
     if (dataset->refusal != Reason::virtual_dataset) return {dataset};
   }
-  return io::reachable_from(engine, object, reach == Reach::kDataset);
+  return io::reachable_from(engine, object, reach == Reach::kDataset,
+                            only_dirty ? io::dirty_datasets(engine) : engine.catalog.datasets());
 }
 
 }  // namespace
@@ -37,7 +42,7 @@ std::vector<catalog::DatasetPtr> before(io::Engine& engine, const Barrier& barri
     io::commit_closed(engine);
     return {};
   }
-  std::vector<catalog::DatasetPtr> reached = datasets_reached(engine, barrier.reach, object);
+  std::vector<catalog::DatasetPtr> reached = datasets_reached(engine, barrier, object);
   io::commit(engine, reached);
   after(barrier, reached);
   return reached;
