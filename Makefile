@@ -60,6 +60,12 @@ model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a mo
 	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/test_write_model.py
 	H5JET_SEQUENCES=10000 $(ENVS)/hdf5-2/bin/python $(PYTEST) test/test_write_model.py
 
+SOAK_SECONDS ?= 1200
+SOAK_SEED ?= 1
+.PHONY: soak
+soak: build ## Mix random reads, writes, forks and reopenings for SOAK_SECONDS (1200), on 2 and on 64 threads
+	H5JET_SOAK_SECONDS=$(SOAK_SECONDS) H5JET_SOAK_SEED=$(SOAK_SEED) $(PYTHON) -m pytest -n 2 -rP test/soak
+
 lint: configure ## Run clang-format, clang-tidy, ruff and mypy
 	@clang-format --dry-run --Werror $(sources)
 	run-clang-tidy -quiet -j $(JOBS) -p build '^$(CURDIR)/(?!build)'
