@@ -18,6 +18,8 @@ add_subdirectory(cache)
 add_subdirectory(freespace)
 add_subdirectory(connector)
 
+install(DIRECTORY include/h5jet TYPE INCLUDE COMPONENT headers)
+
 if(H5JET_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -36,7 +36,7 @@ $(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
 $(eval $(call environment,PEERS_ENV,peers,environment-peers.yml))
 $(eval $(call environment,FUZZ_ENV,fuzz,environment-fuzz.yml))
 
-.PHONY: help configure build build-all test model lint sanitize demo bench bench-codecs
+.PHONY: help configure build build-all test model lint sanitize demo bench bench-space bench-codecs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -101,6 +101,10 @@ demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a
 
 bench: build ## Time the yardstick's workloads against their targets; ARGS="--runs 3 read_" picks some
 	$(PYTHON) bench/yardstick.py --plugins build/plugins $(ARGS)
+
+bench-space: build-all ## Sizes and times of updated files under reclaim=on, and the cost of an allocation
+	build/bench/sections_bench
+	$(PYTHON) bench/updates.py --plugins build/plugins $(ARGS)
 
 bench-codecs: build ## The same for each codec, against its registered filter plugin
 	$(PYTHON) bench/codec_yardstick.py --plugins build/plugins $(ARGS)

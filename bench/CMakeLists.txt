@@ -12,3 +12,6 @@ add_executable(cache_bench cache_bench.cc)
 target_link_libraries(cache_bench PRIVATE h5jet_cache h5jet_layout benchmark::benchmark)
 add_executable(limit limit.cc)
 target_link_libraries(limit PRIVATE h5jet_connector HDF5::HDF5)
+
+add_executable(sections_bench sections_bench.cc)
+target_link_libraries(sections_bench PRIVATE h5jet_freespace benchmark::benchmark)

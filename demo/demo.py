@@ -1,4 +1,4 @@
-"""Run reader.py with and without h5jet, and compare the times and the bytes."""
+"""Run reader.py with and without h5jet, and compare the times and the bytes. Then updater.py, and the sizes."""
 
 import argparse
 import json
@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 import reader
+import updater
 
 
 def generate(path: Path) -> None:
@@ -48,8 +49,18 @@ def run_reader(path: Path, variables: dict[str, str]) -> Any:
     return json.loads(done.stdout)
 
 
-def compare(path: Path, plugins: Path, report: Path) -> int:
-    switch = {"HDF5_PLUGIN_PATH": str(plugins.resolve()), "HDF5_VOL_CONNECTOR": "h5jet"}
+def compare_updates(folder: Path, switch: dict[str, str]) -> None:
+    print(
+        f"\nRunning {os.path.relpath(updater.__file__)}, which replaces a dataset {updater.ROUNDS} times\n", flush=True
+    )
+    for label, variables in (("stock HDF5", {}), ("reclaim=on", switch | {"H5JET_OPTIONS": "reclaim=on"})):
+        path = folder / f"{label}.h5"
+        live = int(subprocess.check_output([sys.executable, updater.__file__, path], env=os.environ | variables))
+        size, on_disk = path.stat().st_size / 1e6, path.stat().st_blocks * 512 / 1e6
+        print(f"  {label}  {size:5.1f} MB file, {on_disk:5.1f} MB on disk, for {live / 1e6:.1f} MB of data")
+
+
+def compare(path: Path, switch: dict[str, str], report: Path) -> int:
     print(f"Running {os.path.relpath(reader.__file__)} on {path}, first as it is and then with")
     print("  " + " ".join(f"{name}={value}" for name, value in switch.items()), end="\n\n", flush=True)
     # Each runs twice and its better time counts, so that neither pays for a cold page cache.
@@ -85,7 +96,10 @@ def main() -> int:
             generate(path)
         elif problem := why_unusable(path):
             sys.exit(f"demo: {path}: {problem}")
-        return compare(path, args.plugins, Path(folder, "stats.json"))
+        switch = {"HDF5_PLUGIN_PATH": str(args.plugins.resolve()), "HDF5_VOL_CONNECTOR": "h5jet"}
+        status = compare(path, switch, Path(folder, "stats.json"))
+        compare_updates(Path(folder), switch)
+        return status
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 
 #include "base/settings.h"
@@ -13,8 +12,6 @@
 
 namespace h5jet::freespace {
 namespace {
-
-constexpr std::array kBuiltIn{&kSmallClass, &kPunchedClass, &kPlainClass};
 
 const h5jet_section_class* built_in(std::string_view name) {
   const auto* found = std::ranges::find(kBuiltIn, name, &h5jet_section_class::name);

@@ -25,3 +25,6 @@ target_link_libraries(writer PRIVATE HDF5::HDF5 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(writer PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:hdf5::hdf5>)
 
 add_library(fault_shim MODULE fault_shim/shim.cc)
+
+add_library(crash_shim MODULE space/crash_shim.cc)
+target_link_libraries(crash_shim PRIVATE ${CMAKE_DL_LIBS})

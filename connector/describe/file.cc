@@ -3,10 +3,6 @@
 namespace h5jet::describe {
 namespace {
 
-// As in H5Fpublic.h, whose macros call into the library.
-constexpr unsigned kWritable = 0x01;
-constexpr unsigned kSwmr = 0x20 | 0x40;
-
 bool uses_mpi(const host::NativeFile& file) {
   const host::Api& h5 = file.library.h5;
   if (!h5.parallel) return false;
@@ -26,14 +22,17 @@ Access describe_access(const host::NativeFile& file) {
   return {};
 }
 
+bool switch_to_sec2(const host::Api& h5, hid_t access_list) {
+  const hid_t driver = h5.H5Pget_driver(access_list);
+  return h5.H5Pset_fapl_sec2(access_list) >= 0 && h5.H5Pget_driver(access_list) == driver;
+}
+
 int shared_descriptor(const host::NativeFile& file) {
   const host::Api& h5 = file.library.h5;
   const host::Id list(h5, file.access_list());
   std::size_t page_buffer = 0;
   if (!list || h5.H5Pget_page_buffer_size(list.get(), &page_buffer, nullptr, nullptr) < 0 || page_buffer > 0) return -1;
-  const hid_t driver = h5.H5Pget_driver(list.get());
-  // The list is a copy, and setting its driver is the one way to name sec2 that needs no data symbol.
-  if (h5.H5Pset_fapl_sec2(list.get()) < 0 || h5.H5Pget_driver(list.get()) != driver) return -1;
+  if (!switch_to_sec2(h5, list.get())) return -1;
   const void* handle = file.driver_handle(list.get());
   return handle == nullptr ? -1 : *static_cast<const int*>(handle);
 }

@@ -32,6 +32,12 @@
   X(H5Eset_auto2)                 \
   X(H5Eset_current_stack)         \
   X(H5Ewalk2)                     \
+  X(H5FDclose)                    \
+  X(H5FDopen)                     \
+  X(H5Pcopy)                      \
+  X(H5Pget_file_space_strategy)   \
+  X(H5Pget_mdc_image_config)      \
+  X(H5Pget_sizes)                 \
   X(H5FDdriver_query)             \
   X(H5Fget_obj_count)             \
   X(H5Fget_obj_ids)               \

@@ -10,6 +10,7 @@ using Location = const H5VL_loc_params_t*;
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request);
 void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request);
 herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request);
+herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request);
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request);
 herr_t initialize(Connector& c, hid_t vipl);
 herr_t terminate(Connector& c);
@@ -27,6 +28,10 @@ herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request);
 
 herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* args, hid_t dxpl, void** request);
 herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request);
+herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
+                     void** request);
+herr_t attribute_close(Connector& c, void* attribute, hid_t dxpl, void** request);
+herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request);
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
                    Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
                    void** request);

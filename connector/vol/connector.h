@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "connector/driver/driver.h"
 #include "connector/host/errors.h"
 #include "connector/io/engine.h"
 #include "connector/io/sync.h"
@@ -48,7 +49,8 @@ struct Connector {
   host::Library library;
   H5VL_class_t overlay{};
   host::ErrorClass errors;
-  std::unique_ptr<io::Engine> engine;  // from the first file open until the library closes
+  std::unique_ptr<io::Engine> engine;      // from the first file open until the library closes
+  std::unique_ptr<driver::Driver> driver;  // from the first file open, under reclaim=on
 };
 
 }  // namespace h5jet::vol

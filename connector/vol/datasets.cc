@@ -73,6 +73,7 @@ herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_
 
 herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request) {
   if (!c.attempt([&](io::Engine& engine) { io::before_dataset_close(engine, dataset); })) return -1;
+  if (c.driver) c.driver->before_object_close(dataset);
   return c.native().dataset_cls.close(dataset, dxpl, request);
 }
 

@@ -2,6 +2,7 @@
 #include "connector/describe/file.h"
 #include "connector/io/lifetime.h"
 #include "connector/vol/callbacks.h"
+#include "freespace/registry.h"
 
 namespace h5jet::vol {
 namespace {
@@ -15,6 +16,11 @@ void library_closing(void* connector) {
 bool start(Connector& c, hid_t dxpl) noexcept {
   try {
     if (settings().strict && !settings().problems.empty()) throw io::Error(settings().problems.front());
+    if (settings().reclaim && !c.driver) {
+      const std::vector<std::string>& problems = freespace::configured_classes().problems;
+      if (settings().strict && !problems.empty()) throw io::Error(problems.front());
+      c.driver = std::make_unique<driver::Driver>(c.library);
+    }
     if (!c.engine) {
       c.library.default_transfer = dxpl;
       auto engine = std::make_unique<io::Engine>(c.library);
@@ -29,10 +35,12 @@ bool start(Connector& c, hid_t dxpl) noexcept {
 }
 
 template <typename Native>
-void* open(Connector& c, hid_t fapl, hid_t dxpl, const Native& native) {
+void* open(Connector& c, unsigned flags, hid_t fapl, hid_t dxpl, const Native& native) {
   if (!start(c, dxpl)) return nullptr;
   const std::optional<float> w0 = describe::own_w0(c.library.h5, fapl);
+  if (c.driver) c.driver->before_open(flags, fapl);
   void* file = native();
+  if (c.driver) c.driver->after_open();
   if (file != nullptr) io::file_opened(*c.engine, file, w0);
   return file;
 }
@@ -53,11 +61,11 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
 }  // namespace
 
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, fapl, dxpl, [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
+  return open(c, flags, fapl, dxpl, [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
 }
 
 void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
+  return open(c, flags, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
 }
 
 herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request) {
@@ -70,8 +78,16 @@ herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args
   return status;
 }
 
+herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
+  const herr_t status = c.forward(Family::kFileOptional, args->op_type, object, H5I_FILE,
+                                  [&] { return c.native().file_cls.optional(object, args, dxpl, request); });
+  if (c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN) c.driver->arm(object);
+  return status;
+}
+
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
   if (!c.attempt([&](io::Engine& engine) { io::before_file_close(engine, file); })) return -1;
+  if (c.driver) c.driver->before_file_close(file);
   return c.native().file_cls.close(file, dxpl, request);
 }
 

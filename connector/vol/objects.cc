@@ -16,7 +16,26 @@ herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* ar
 
 herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
   if (!c.attempt([&](io::Engine& engine) { io::before_group_close(engine, group); })) return -1;
+  if (c.driver) c.driver->before_object_close(group);
   return c.native().group_cls.close(group, dxpl, request);
+}
+
+herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
+                     void** request) {
+  return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
+    if (c.driver && args->op_type == H5VL_LINK_DELETE) c.driver->before_deletion(object, location->obj_type);
+    return c.native().link_cls.specific(object, location, args, dxpl, request);
+  });
+}
+
+herr_t attribute_close(Connector& c, void* attribute, hid_t dxpl, void** request) {
+  if (c.driver) c.driver->before_object_close(attribute);
+  return c.native().attr_cls.close(attribute, dxpl, request);
+}
+
+herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request) {
+  if (c.driver) c.driver->before_object_close(datatype);
+  return c.native().datatype_cls.close(datatype, dxpl, request);
 }
 
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,

@@ -84,6 +84,7 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   replace<file_create>(o.file_cls.create, slot);
   replace<file_open>(o.file_cls.open, slot);
   replace<file_specific>(o.file_cls.specific, slot);
+  replace<file_optional>(o.file_cls.optional, slot);
   replace<file_close>(o.file_cls.close, slot);
   replace<dataset_create>(o.dataset_cls.create, slot);
   replace<dataset_open>(o.dataset_cls.open, slot);
@@ -93,19 +94,22 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   replace<dataset_close>(o.dataset_cls.close, slot);
   replace<group_specific>(o.group_cls.specific, slot);
   replace<group_close>(o.group_cls.close, slot);
+  replace<link_specific>(o.link_cls.specific, slot);
   replace<object_copy>(o.object_cls.copy, slot);
+  if (settings().reclaim) {
+    replace<attribute_close>(o.attr_cls.close, slot);
+    replace<datatype_close>(o.datatype_cls.close, slot);
+  }
 
   using C = H5VL_class_t;
   using enum Family;
   guard<&C::dataset_cls, &H5VL_dataset_class_t::get, kDatasetGet, H5I_DATASET>(o, slot);
   guard<&C::dataset_cls, &H5VL_dataset_class_t::optional, kDatasetOptional, H5I_DATASET>(o, slot);
-  guard<&C::file_cls, &H5VL_file_class_t::optional, kFileOptional, H5I_FILE>(o, slot);
   guard<&C::group_cls, &H5VL_group_class_t::create, kMetadataWrite>(o, slot);
   guard<&C::group_cls, &H5VL_group_class_t::optional, kGroupOptional>(o, slot);
   guard<&C::link_cls, &H5VL_link_class_t::create, kMetadataWrite>(o, slot);
   guard<&C::link_cls, &H5VL_link_class_t::copy, kMetadataWrite>(o, slot);
   guard<&C::link_cls, &H5VL_link_class_t::move, kMetadataWrite>(o, slot);
-  guard<&C::link_cls, &H5VL_link_class_t::specific, kLinkSpecific>(o, slot);
   guard<&C::object_cls, &H5VL_object_class_t::specific, kObjectSpecific>(o, slot);
   guard<&C::object_cls, &H5VL_object_class_t::optional, kObjectOptional>(o, slot);
   guard<&C::attr_cls, &H5VL_attr_class_t::create, kMetadataWrite>(o, slot);

@@ -21,7 +21,7 @@ enum Kind : std::uint8_t { kScrap, kMetadataSlab, kValueSlab };
 Kind slab_for(const h5jet_request* request) { return request->metadata ? kMetadataSlab : kValueSlab; }
 
 bool valid(const h5jet_section_class*, const h5jet_section* section) {
-  return section->state == kScrap ? section->size < kLargestSmall : true;
+  return section->state == kScrap ? section->size <= kLargestSmall : true;
 }
 
 bool add(const h5jet_section_class* cls, h5jet_section* section, const h5jet_request* reserved_for) {

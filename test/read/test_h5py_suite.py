@@ -4,10 +4,11 @@ import sys
 from xml.etree import ElementTree
 
 
-def run_suite(host):
+def run_suite(host, options=""):
     """Return the run, and what became of each test. The ros3 tests, which need a network, are left out."""
     command = [sys.executable, "-m", "pytest", "--pyargs", "h5py.tests", "--ignore-glob=/*ros3*"]
-    run = host.run([*command, "-q", "-p", "no:cacheprovider", "--junit-xml=report.xml"], check=False, timeout=900)
+    command += ["-q", "-p", "no:cacheprovider", "--junit-xml=report.xml"]
+    run = host.run(command, options=options, check=False, timeout=900)
     assert run.returncode in (0, 1), run.stdout[-4000:] + run.stderr[-4000:]
     outcomes = {
         (case.get("classname"), case.get("name")): sorted(child.tag for child in case)
@@ -22,3 +23,6 @@ def test_h5py_suite(stock, jet):
     assert sum(not problems for problems in expected.values()) > 700
     assert actual == expected, run.stdout[-8000:]
     assert run.stats["reads_served"] > 0
+    run, actual = run_suite(jet, "reclaim=on")
+    assert actual == expected, run.stdout[-8000:]
+    assert run.stats["reclaim"]["files"] > 500

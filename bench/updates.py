@@ -1,0 +1,205 @@
+#!/usr/bin/env python3
+"""Update a file over many opens, and compare its size and the time with stock HDF5, persist=true and h5repack.
+
+    updates.py --plugins build/plugins [--rounds 100] [--seeds 5] [--only sizes|times] [PATTERN ...]
+
+Sizes are those after the last round, averaged over the seeds. A time is the best of --runs on the first seed, from each
+open to its close. Every file is read back by stock HDF5. Exits 1 if a value differs or a target is missed.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import h5py
+import numpy as np
+
+SIZE_TARGET, BLOCKS_TARGET, TIME_TARGET = 1.2, 1.1, 1.25
+DATASETS, CHUNK, GRID = 8, 128, 12
+RECLAIM = "reclaim=on"
+WITHOUT = {"no small": "punched plain", "no punched": "small plain", "no plain": "small punched"}
+
+
+class Updates:
+    """The four patterns. Each method is one round."""
+
+    def __init__(self, path: str, seed: int) -> None:
+        self.path, self.seconds, self.rng = path, 0.0, np.random.default_rng(seed)
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        start = time.perf_counter()
+        with h5py.File(self.path, "r+") as file:
+            yield file
+        self.seconds += time.perf_counter() - start
+
+    def array(self) -> np.ndarray:
+        """From 256 KiB to 4 MiB."""
+        return np.arange(int(2 ** self.rng.uniform(15, 19))) + self.rng.integers(1 << 40)
+
+    def tile(self) -> np.ndarray:
+        """Compresses to between a twentieth and a half."""
+        return self.rng.integers(1 << self.rng.integers(1, 13), size=(CHUNK, CHUNK), dtype="i4")
+
+    def create(self, pattern: str, persist: bool) -> None:
+        strategy = {"fs_strategy": "fsm", "fs_persist": True} if persist else {}
+        with h5py.File(self.path, "w", **strategy) as file:
+            if pattern == "rewrite_chunks":
+                tiles = np.block([[self.tile() for _ in range(GRID)] for _ in range(GRID)])
+                file.create_dataset("x", data=tiles, chunks=(CHUNK, CHUNK), compression="gzip", compression_opts=1)
+            else:
+                for name in range(DATASETS):
+                    file[str(name)] = self.array()
+
+    def recreate_later(self) -> None:
+        name, values = str(self.rng.integers(DATASETS)), self.array()
+        with self.opened() as file:
+            del file[name]
+        with self.opened() as file:
+            file[name] = values
+
+    def recreate_at_once(self, add_tiny: bool = False) -> None:
+        name, values = str(self.rng.integers(DATASETS)), self.array()
+        with self.opened() as file:
+            del file[name]
+            file[name] = values
+            if add_tiny:
+                file[f"tiny{len(file)}"] = values[:16]
+
+    def recreate_and_add(self) -> None:
+        self.recreate_at_once(add_tiny=True)
+
+    def rewrite_chunks(self) -> None:
+        tiles = {divmod(int(n), GRID): self.tile() for n in self.rng.choice(GRID**2, GRID**2 // 8, replace=False)}
+        with self.opened() as file:
+            dataset = file["x"]
+            for (row, column), tile in tiles.items():
+                dataset[row * CHUNK : (row + 1) * CHUNK, column * CHUNK : (column + 1) * CHUNK] = tile
+
+
+PATTERNS = ["recreate_later", "recreate_at_once", "recreate_and_add", "rewrite_chunks"]
+
+
+def work(path: str, pattern: str, seed: int, rounds: int, persist: bool) -> None:
+    updates = Updates(path, seed)
+    updates.create(pattern, persist)
+    for _ in range(rounds):
+        getattr(updates, pattern)()
+    print(updates.seconds)
+
+
+@dataclass
+class Result:
+    size: int
+    blocks: int
+    live: int
+    repacked: int
+    digest: str
+    seconds: float
+    syncs: float
+    checks: float
+
+
+def run(args: argparse.Namespace, pattern: str, seed: int, options: str | None, persist: bool = False) -> Result:
+    """`options` is for h5jet; None runs stock HDF5."""
+    with tempfile.TemporaryDirectory(dir=args.folder) as folder:
+        path, report, repacked = (Path(folder, name) for name in ("file.h5", "stats.json", "repacked.h5"))
+        switch = {"HDF5_PLUGIN_PATH": str(args.plugins.resolve()), "HDF5_VOL_CONNECTOR": "h5jet"}
+        variables = {} if options is None else switch | {"H5JET_OPTIONS": f"strict=on,stats={report},{options}"}
+        job = json.dumps([str(path), pattern, seed, args.rounds, persist])
+        seconds = float(subprocess.check_output([sys.executable, __file__, "--work", job], env=os.environ | variables))
+        stats = json.loads(report.read_text()).get("reclaim", {}) if report.exists() else {}
+        if options and not stats["ledgers_written"]:
+            sys.exit(f"{pattern}: h5jet reclaimed nothing: {stats}")
+        subprocess.run([Path(sys.prefix, "bin", "h5repack"), path, repacked], check=True)
+        with h5py.File(path) as file:
+            digest = hashlib.sha256(b"".join(dataset[...].tobytes() for dataset in file.values())).hexdigest()
+            live = sum(dataset.id.get_storage_size() for dataset in file.values())
+        status = path.stat()
+        apart = (stats.get(f"{name}_nanoseconds", 0) / 1e9 for name in ("sync", "check"))
+        return Result(status.st_size, status.st_blocks * 512, live, repacked.stat().st_size, digest, seconds, *apart)
+
+
+def judged(ratio: float, target: float, misses: list[float]) -> str:
+    if ratio > target:
+        misses.append(ratio)
+    return f"{ratio:.2f}{' MISS' if ratio > target else ''}"
+
+
+def row(*cells: object) -> None:
+    texts = [f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print(f"{texts[0]:18}" + "".join(f"{text:>14}" for text in texts[1:]), flush=True)
+
+
+def sizes(args: argparse.Namespace, misses: list[float]) -> None:
+    print("File size / blocks on disk, over the live data")
+    row("", "stock", "persist", "h5repack", "h5jet", "size/persist", "blocks/repack", *WITHOUT)
+    for pattern in args.patterns:
+        seeds = range(args.seeds)
+        stock, persist = ([run(args, pattern, seed, None, flag) for seed in seeds] for flag in (False, True))
+        variants = [RECLAIM] + [f"{RECLAIM},section_classes={classes}" for classes in WITHOUT.values()]
+        jet, *others = ([run(args, pattern, seed, options) for seed in seeds] for options in variants)
+        if len({tuple(result.digest for result in results) for results in (stock, persist, jet, *others)}) > 1:
+            sys.exit(f"{pattern}: the values differ")
+
+        def size(results: list[Result]) -> float:
+            return mean(result.size / result.live for result in results)
+
+        def both(results: list[Result]) -> str:
+            return f"{size(results):.2f} / {mean(result.blocks / result.live for result in results):.2f}"
+
+        repacked = mean(result.repacked / result.live for result in stock)
+        over_persist = judged(size(jet) / size(persist), SIZE_TARGET, misses)
+        over_repacked = judged(mean(result.blocks / result.repacked for result in jet), BLOCKS_TARGET, misses)
+        row(pattern, size(stock), size(persist), repacked, both(jet), over_persist, over_repacked, *map(both, others))
+
+
+def times(args: argparse.Namespace, misses: list[float]) -> None:
+    print("Milliseconds a round")
+    row("", "stock", "persist", "reclaim=off", "reclaim=on", "over stock", "+ syncs", "+ checks")
+    contenders = [(None, False), (None, True), ("", False), (RECLAIM, False)]
+    for pattern in args.patterns:
+        turns = [[run(args, pattern, 0, *contender) for contender in contenders] for _ in range(args.runs)]
+        best = [min(runs, key=lambda r: r.seconds - r.syncs - r.checks) for runs in zip(*turns, strict=True)]
+        each = 1000 / args.rounds
+        net = [(result.seconds - result.syncs - result.checks) * each for result in best]
+        row(pattern, *net, judged(net[-1] / net[0], TIME_TARGET, misses), best[-1].syncs * each, best[-1].checks * each)
+
+
+def main() -> int:
+    if sys.argv[1:2] == ["--work"]:
+        work(*json.loads(sys.argv[2]))
+        return 0
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("patterns", nargs="*", metavar="PATTERN", help=f"some of {', '.join(PATTERNS)}")
+    parser.add_argument("--plugins", type=Path, required=True, help="the folder with the h5jet plugin")
+    parser.add_argument("--folder", type=Path, help="where the files go (default: the temporary folder)")
+    parser.add_argument("--only", choices=["sizes", "times"])
+    for name, default in (("rounds", 100), ("seeds", 5), ("runs", 3)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    args = parser.parse_args()
+    args.patterns = args.patterns or PATTERNS
+    if unknown := set(args.patterns) - set(PATTERNS):
+        parser.error(f"unknown pattern: {', '.join(sorted(unknown))}")
+    if "HDF5_VOL_CONNECTOR" in os.environ:
+        parser.error("unset HDF5_VOL_CONNECTOR: some runs are on stock HDF5")
+    misses: list[float] = []
+    for table in (sizes, times):
+        if args.only in (None, table.__name__):
+            table(args, misses)
+    return 1 if misses else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

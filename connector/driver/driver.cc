@@ -1,0 +1,118 @@
+#include "connector/driver/driver.h"
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "connector/describe/file.h"
+#include "connector/driver/file_facts.h"
+#include "connector/driver/hole_check.h"
+#include "connector/host/errors.h"
+
+namespace h5jet::driver {
+namespace {
+
+constexpr unsigned kCreates = 0x02 | 0x04;  // H5F_ACC_TRUNC and H5F_ACC_EXCL
+
+template <typename Step>
+void quietly(const host::Api& h5, const Step& step) noexcept {
+  const host::Aside aside(h5);
+  try {
+    step();
+  } catch (const std::exception&) {
+    count(SpaceCounter::stopped_error);
+  }
+}
+
+freespace::HoleCheck check_for(const host::NativeFile& file, const DriverFile& added) {
+  return
+      [file, base = added.base()](std::span<const freespace::Range> holes) { return check_holes(file, base, holes); };
+}
+
+}  // namespace
+
+DriverFile* Driver::find(void* file) {
+  const auto number = host::Object{.library = library_, .pointer = file, .type = H5I_FILE}.file_number();
+  return number ? sec2_.find(*number) : nullptr;
+}
+
+void Driver::before_open(unsigned flags, hid_t access_list) noexcept {
+  if ((flags & describe::kWritable) == 0) return;
+  quietly(library_.h5, [&] {
+    if (sec2_.install(access_list)) {
+      sec2_.begin_open((flags & kCreates) != 0);
+    } else {
+      count(SpaceCounter::skipped_driver);
+    }
+  });
+}
+
+void Driver::arm(void* file) noexcept {
+  if (!sec2_.has_files()) return;
+  quietly(library_.h5, [&] {
+    DriverFile* added = find(file);
+    if (added == nullptr || !added->claim_first_open()) return;
+    const host::NativeFile native{.library = library_, .pointer = file};
+    if (const std::optional<SpaceCounter> reason = reason_to_skip(native)) {
+      count(*reason);
+    } else if (!added->arm(check_for(native, *added))) {
+      count(SpaceCounter::skipped_driver);
+    } else if (!added->fresh()) {
+      not_lent_[added->number()] = file;
+    }
+  });
+}
+
+void Driver::before_deletion(void* location, H5I_type_t type) noexcept {
+  if (not_lent_.empty()) return;
+  quietly(library_.h5, [&] {
+    const auto number = host::Object{.library = library_, .pointer = location, .type = type}.file_number();
+    const auto entry = not_lent_.extract(number.value_or(0));
+    DriverFile* added = entry ? sec2_.find(entry.key()) : nullptr;
+    if (added != nullptr && added->active()) lend_small_hole({.library = library_, .pointer = entry.mapped()});
+  });
+}
+
+void Driver::before_file_close(void* file) noexcept {
+  std::erase_if(not_lent_, [file](const auto& entry) { return entry.second == file; });
+  if (sec2_.has_files()) quietly(library_.h5, [&] { learn_if_last(file, file); });
+}
+
+// The object is still open, so its file is too. Afterwards would be too late: the file closes inside that call.
+void Driver::before_object_close(void* object) noexcept {
+  for (auto entry = lingering_.begin(); entry != lingering_.end(); ++entry) {
+    if (entry->second.objects.erase(object) == 0) continue;
+    if (!entry->second.objects.empty()) return;
+    void* file = entry->first;
+    const bool open = sec2_.find(entry->second.number) != nullptr;
+    lingering_.erase(entry);
+    if (open) quietly(library_.h5, [&] { learn_if_last(file, object); });
+    return;
+  }
+}
+
+void Driver::learn_if_last(void* file, const void* closing) {
+  lingering_.erase(file);
+  DriverFile* added = find(file);
+  if (added == nullptr || !added->active()) return;
+  const host::NativeFile native{.library = library_, .pointer = file};
+  std::vector<void*> holders = objects_holding(native);
+  std::erase(holders, closing);
+  if (!holders.empty()) {
+    lingering_[file] = {added->number(), {holders.begin(), holders.end()}};
+    return;
+  }
+  if (is_open_elsewhere(native)) return;
+  if ((native.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) {
+    added->stop(SpaceCounter::skipped_swmr);  // started since the open; readers may still look at freed space
+    return;
+  }
+  const bool flushed = host::Object{.library = library_, .pointer = file, .type = H5I_FILE}.flush_file();
+  if (auto holes = flushed ? free_sections(native) : std::nullopt) {
+    added->learn(std::move(*holes), check_for(native, *added));
+  } else {
+    added->stop(SpaceCounter::stopped_error);
+  }
+}
+
+}  // namespace h5jet::driver

@@ -1,0 +1,50 @@
+// The driver of one HDF5 library, as the connector sees it under `reclaim=on`.
+//
+// A driver hears only of frees at the end of a file. So just before a file's last identifier closes, this flushes
+// the file and hands HDF5's free lists to the driver. No member throws, prints or changes the error stack.
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "connector/driver/sec2_overlay.h"
+#include "connector/host/native.h"
+
+namespace h5jet::driver {
+
+// Must never be destroyed.
+class Driver {
+ public:
+  explicit Driver(const host::Library& library) noexcept : library_(library), sec2_(library.h5) {}
+
+  // Around the native connector's open or create.
+  void before_open(unsigned flags, hid_t access_list) noexcept;
+  void after_open() noexcept { sec2_.end_open(); }
+
+  // Once the file has its identifier: the check of holes needs that.
+  void arm(void* file) noexcept;
+
+  // HDF5 puts small objects into a hole that it has just made, unseen by any driver, and so splinters it. A small hole
+  // from the section classes, lent beforehand, attracts them instead.
+  void before_deletion(void* location, H5I_type_t type) noexcept;
+
+  void before_file_close(void* file) noexcept;
+  void before_object_close(void* object) noexcept;
+
+ private:
+  // A file whose identifier is closed, and the objects that are known to keep it open.
+  struct Lingering {
+    unsigned long number = 0;
+    std::unordered_set<void*> objects;
+  };
+
+  DriverFile* find(void* file);
+  void learn_if_last(void* file, const void* closing);
+
+  const host::Library& library_;
+  Sec2Overlay sec2_;
+  std::unordered_map<void*, Lingering> lingering_;
+  std::unordered_map<unsigned long, void*> not_lent_;  // by number, files whose identifier is open
+};
+
+}  // namespace h5jet::driver

@@ -1,0 +1,63 @@
+// What the driver adds to one writable sec2 file. Until it is armed, it does exactly what sec2 does.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "connector/host/api.h"
+#include "freespace/posix_disk.h"
+#include "freespace/reclaimer.h"
+
+namespace h5jet::driver {
+
+// Allocates at the end of the file, as HDF5 does for a driver with no allocator.
+haddr_t allocate_at_end(H5FD_t& file, H5FD_mem_t type, hsize_t size, hsize_t alignment = 1) noexcept;
+
+class DriverFile {
+ public:
+  DriverFile(H5FD_t& file, bool fresh) noexcept;
+
+  [[nodiscard]] unsigned long number() const noexcept { return file_.fileno; }
+  [[nodiscard]] bool fresh() const noexcept { return fresh_; }
+  [[nodiscard]] std::uint64_t base() const noexcept { return file_.base_addr; }
+
+  // True only the first time, for a file can be opened many times at once.
+  bool claim_first_open() noexcept;
+
+  // False if this is not a regular file.
+  bool arm(const freespace::HoleCheck& check);
+
+  // Whether it is armed and has met no reason to stop.
+  bool active() noexcept;
+
+  // `holes` count from the superblock, as HDF5 gives them.
+  void learn(std::vector<freespace::Range> holes, const freespace::HoleCheck& check) noexcept;
+  void stop(SpaceCounter why) noexcept;
+
+  haddr_t allocate(H5FD_mem_t type, hsize_t size) noexcept;
+  void wrote(H5FD_mem_t type, haddr_t address, bool succeeded) noexcept;
+
+  // HDF5 closes with truncate, flush, truncate, a write of the superblock, and close.
+  void flushed_for_close() noexcept { flushed_for_close_ = true; }
+  bool takes_over_truncate(bool closing) noexcept;
+  [[nodiscard]] bool finish_close() noexcept;
+
+ private:
+  [[nodiscard]] std::uint64_t end() const noexcept { return file_.cls->get_eoa(&file_, H5FD_MEM_DEFAULT); }
+
+  H5FD_t& file_;
+  const bool fresh_;
+  const pid_t process_;
+  const std::uint64_t forks_;
+  hsize_t alignment_ = 1;  // taken over from HDF5
+  bool opened_ = false;
+  bool flushed_for_close_ = false;
+  bool planned_ = false;
+  std::optional<freespace::PosixDisk> disk_;
+  std::optional<freespace::Reclaimer> reclaimer_;
+};
+
+}  // namespace h5jet::driver

@@ -1,0 +1,104 @@
+#include "connector/driver/file_facts.h"
+
+#include <array>
+#include <cstddef>
+
+#include "connector/describe/file.h"
+
+namespace h5jet::driver {
+namespace {
+
+constexpr unsigned kObjects = H5F_OBJ_DATASET | H5F_OBJ_GROUP | H5F_OBJ_DATATYPE | H5F_OBJ_ATTR;
+
+bool get(const host::NativeFile& file, H5VL_file_get_args_t& arguments) {
+  return file.library.native.file_cls.get(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
+}
+
+hid_t creation_list(const host::NativeFile& file) {
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FCPL};
+  return get(file, arguments) ? arguments.args.get_fcpl.fcpl_id : H5I_INVALID_HID;
+}
+
+std::optional<std::size_t> count_identifiers(const host::NativeFile& file, unsigned types) {
+  std::size_t count = 0;
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_OBJ_COUNT};
+  arguments.args.get_obj_count = {.types = types, .count = &count};
+  return get(file, arguments) ? std::optional(count) : std::nullopt;
+}
+
+// Fills `sections` as far as it goes, and gives the number of all.
+std::optional<std::size_t> list_sections(const host::NativeFile& file, std::vector<H5F_sect_info_t>& sections) {
+  std::size_t count = 0;
+  H5VL_native_file_optional_args_t details;
+  details.get_free_sections = {.type = H5FD_MEM_DEFAULT,
+                               .sect_info = sections.empty() ? nullptr : sections.data(),
+                               .nsects = sections.size(),
+                               .sect_count = &count};
+  H5VL_optional_args_t arguments{.op_type = H5VL_NATIVE_FILE_GET_FREE_SECTIONS, .args = &details};
+  const host::Library& library = file.library;
+  const bool listed =
+      library.native.file_cls.optional(file.pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return listed ? std::optional(count) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file) {
+  if ((file.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) return SpaceCounter::skipped_swmr;
+
+  const host::Api& h5 = file.library.h5;
+  const host::Id creation(h5, creation_list(file));
+  H5F_fspace_strategy_t strategy = H5F_FSPACE_STRATEGY_NTYPES;
+  bool persists = true;
+  h5.H5Pget_file_space_strategy(creation.get(), &strategy, &persists, nullptr);
+  if (strategy != H5F_FSPACE_STRATEGY_FSM_AGGR || persists) return SpaceCounter::skipped_strategy;
+
+  // Short addresses might not reach the ledger, and a cache image is allocated after the last look at the file.
+  std::size_t address_size = 0;
+  h5.H5Pget_sizes(creation.get(), &address_size, nullptr);
+  H5AC_cache_image_config_t image{.version = H5AC__CURR_CACHE_IMAGE_CONFIG_VERSION, .generate_image = true};
+  h5.H5Pget_mdc_image_config(host::Id(h5, file.access_list()).get(), &image);
+  if (address_size < sizeof(haddr_t) || image.generate_image) return SpaceCounter::skipped_format;
+  return std::nullopt;
+}
+
+std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file) {
+  std::vector<H5F_sect_info_t> sections;
+  sections.resize(list_sections(file, sections).value_or(0));
+  if (list_sections(file, sections) != sections.size()) return std::nullopt;
+  std::vector<freespace::Range> holes;
+  holes.reserve(sections.size());
+  for (const H5F_sect_info_t& section : sections) holes.push_back({section.addr, section.size});
+  return holes;
+}
+
+// A blob of this size fills a global heap of its own, which goes with it before either is written.
+void lend_small_hole(const host::NativeFile& file) {
+  const std::array<std::byte, 4064> blob{};
+  std::array<std::byte, 64> id{};
+  const H5VL_blob_class_t& blobs = file.library.native.blob_cls;
+  H5VL_blob_specific_args_t remove{.op_type = H5VL_BLOB_DELETE};
+  if (blobs.put(file.pointer, blob.data(), blob.size(), id.data(), nullptr) >= 0) {
+    blobs.specific(file.pointer, id.data(), &remove);
+  }
+}
+
+std::vector<void*> objects_holding(const host::NativeFile& file) {
+  std::vector<hid_t> ids(count_identifiers(file, kObjects | H5F_OBJ_LOCAL).value_or(0));
+  std::size_t count = 0;
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_OBJ_IDS};
+  arguments.args.get_obj_ids = {
+      .types = kObjects | H5F_OBJ_LOCAL, .max_objs = ids.size(), .oid_list = ids.data(), .count = &count};
+  std::vector<void*> objects;
+  if (ids.empty() || !get(file, arguments)) return objects;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (void* object = file.library.h5.H5VLobject(ids[i])) objects.push_back(object);
+  }
+  return objects;
+}
+
+bool is_open_elsewhere(const host::NativeFile& file) {
+  return count_identifiers(file, H5F_OBJ_ALL) != count_identifiers(file, H5F_OBJ_ALL | H5F_OBJ_LOCAL);
+}
+
+}  // namespace h5jet::driver

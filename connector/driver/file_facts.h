@@ -1,0 +1,28 @@
+// What the driver asks of the native connector for an open file. A call that fails leaves its errors on the stack.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/space_stats.h"
+#include "connector/host/native.h"
+#include "freespace/range.h"
+
+namespace h5jet::driver {
+
+// The `skipped_` counter that says why the driver cannot serve this file safely, if it cannot.
+std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file);
+
+// The holes in HDF5's own free lists, counted from the superblock.
+std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file);
+
+// Has HDF5 allocate 4 KiB for values and free it again, which leaves a small hole in its own free list.
+void lend_small_hole(const host::NativeFile& file);
+
+// The groups, datasets, types and attributes that have an identifier and hold this very open of the file.
+std::vector<void*> objects_holding(const host::NativeFile& file);
+
+// Whether an identifier refers to the same file through another open of it.
+bool is_open_elsewhere(const host::NativeFile& file);
+
+}  // namespace h5jet::driver

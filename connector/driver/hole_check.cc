@@ -1,0 +1,97 @@
+#include "connector/driver/hole_check.h"
+
+#include <bit>
+#include <cstring>
+
+#include "h5jet/record.h"
+
+namespace h5jet::driver {
+namespace {
+
+constexpr std::uint64_t kSmallestHeader = 16;
+
+struct Walk {
+  host::Object file;
+  unsigned long file_number;
+  std::uint64_t base;
+  std::span<const freespace::Range> holes;
+  bool overlap = false;
+
+  // As HDF5's iterations expect: 0 to go on, more to stop, and less for an error.
+  int meet(freespace::Range live) {
+    overlap |= freespace::overlaps(holes, live);
+    return overlap ? 1 : 0;
+  }
+};
+
+int meet_chunk(const hsize_t*, unsigned, haddr_t address, hsize_t size, void* data) {
+  Walk& walk = *static_cast<Walk*>(data);
+  const bool relative = walk.file.library.version < host::Version{1, 14, 4};
+  return address == HADDR_UNDEF ? 0 : walk.meet({relative ? address + walk.base : address, size});
+}
+
+bool meet_contiguous(const host::NativeDataset& dataset, Walk& walk) {
+  haddr_t address = HADDR_UNDEF;
+  H5VL_native_dataset_optional_args_t details;
+  details.get_offset.offset = &address;
+  H5VL_optional_args_t ask_address{.op_type = H5VL_NATIVE_DATASET_GET_OFFSET, .args = &details};
+  hsize_t size = 0;
+  H5VL_dataset_get_args_t ask_size{.op_type = H5VL_DATASET_GET_STORAGE_SIZE};
+  ask_size.args.get_storage_size.storage_size = &size;
+
+  const H5VL_dataset_class_t& native = dataset.library.native.dataset_cls;
+  const hid_t transfer = dataset.library.default_transfer;
+  if (native.optional(dataset.pointer, &ask_address, transfer, nullptr) < 0) return false;
+  if (native.get(dataset.pointer, &ask_size, transfer, nullptr) < 0) return false;
+  if (address != HADDR_UNDEF) walk.meet({address, size});
+  return true;
+}
+
+bool meet_storage(const host::NativeDataset& dataset, Walk& walk) {
+  const host::Api& h5 = dataset.library.h5;
+  const host::Id list(h5, dataset.creation_list());
+  const H5D_layout_t layout = list ? h5.H5Pget_layout(list.get()) : H5D_LAYOUT_ERROR;
+  if (layout == H5D_CHUNKED) return dataset.iterate_chunks(meet_chunk, &walk);
+  if (layout == H5D_CONTIGUOUS) return meet_contiguous(dataset, walk);
+  return layout == H5D_COMPACT || layout == H5D_VIRTUAL;
+}
+
+herr_t meet_object(hid_t, const char*, const H5O_info2_t* info, void* data) {
+  Walk& walk = *static_cast<Walk*>(data);
+  if (info->fileno != walk.file_number) return -1;  // a mounted file hides objects
+  host::Identity identity{.file = info->fileno};
+  std::memcpy(identity.token.data(), &info->token, identity.token.size());
+  // A native token is the header's address.
+  const ConstRecordView token(std::as_bytes(std::span(identity.token)), std::endian::little);
+  walk.meet({walk.base + token.get<std::uint64_t>(0), kSmallestHeader});
+
+  if (info->type == H5O_TYPE_DATASET && !walk.overlap) {
+    const host::NativeDataset dataset{.library = walk.file.library, .pointer = walk.file.open_dataset(identity)};
+    if (dataset.pointer == nullptr) return -1;
+    const bool seen = meet_storage(dataset, walk);
+    dataset.close();
+    if (!seen) return -1;
+  }
+  return walk.overlap ? 1 : 0;
+}
+
+}  // namespace
+
+freespace::Verdict check_holes(const host::NativeFile& file, std::uint64_t base,
+                               std::span<const freespace::Range> holes) noexcept {
+  const host::Object root{.library = file.library, .pointer = file.pointer, .type = H5I_FILE};
+  Walk walk{.file = root, .file_number = root.file_number().value_or(0), .base = base, .holes = holes};
+  H5VL_object_specific_args_t visit{.op_type = H5VL_OBJECT_VISIT};
+  visit.args.visit = {.idx_type = H5_INDEX_NAME,
+                      .order = H5_ITER_NATIVE,
+                      .fields = H5O_INFO_BASIC,
+                      .op = meet_object,
+                      .op_data = &walk};
+  const H5VL_loc_params_t self{.obj_type = H5I_FILE, .type = H5VL_OBJECT_BY_SELF};
+  const herr_t status =
+      file.library.native.object_cls.specific(file.pointer, &self, &visit, file.library.default_transfer, nullptr);
+  if (walk.overlap) return freespace::Verdict::overlap;
+  return status == 0 ? freespace::Verdict::clear : freespace::Verdict::unknown;
+}
+
+}  // namespace h5jet::driver
