@@ -43,7 +43,7 @@ def read_across_rewrites(path, versions):
     results = []
     times = os.stat(path)
     for version in versions:
-        subprocess.run(["dd", f"if={version}", f"of={path}", "conv=notrunc", "status=none"], check=True)
+        subprocess.run(["dd", f"if={version}", f"of={path}", "conv=notrunc", "status=none"], env={}, check=True)
         os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
         now = os.stat(path)
         assert (now.st_ino, now.st_size, now.st_mtime_ns) == (times.st_ino, times.st_size, times.st_mtime_ns)
