@@ -14,8 +14,11 @@ namespace {
 // Threads of the host that offer a job at the same moment each need a slot, briefly.
 constexpr unsigned kCallerSlots = 8;
 
-// TBB's static destructors run before HDF5 closes its files at exit. From then on the threads do without it.
 std::atomic<bool> tbb_alive{true};
+
+// TBB's static destructors run before HDF5 closes its files at exit. And a fork can orphan its locks, since the host
+// may use it too and a thread that ends cleans up outside any guard. In both cases the threads take jobs directly.
+bool may_use_tbb() { return tbb_alive && fork_generation() == 0; }
 
 void leave_tbb_before_exit() {
   static std::atomic<bool> arranged{false};
@@ -64,7 +67,7 @@ Crew::~Crew() {
 void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
   {
     const std::scoped_lock lock(mutex_);
-    if (!arena_ && tbb_alive) {
+    if (!arena_ && may_use_tbb()) {
       arena_ = std::make_shared<Arena>(size_ + kCallerSlots);
       leave_tbb_before_exit();
     }
@@ -72,7 +75,7 @@ void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
     if (threads_.empty()) return;
     lanes_[static_cast<std::size_t>(urgency)].push_back(std::move(job));
   }
-  if (tbb_alive) arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); });
+  if (may_use_tbb()) arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); });
   ++offers_;
   offers_.notify_one();
 }
@@ -104,7 +107,7 @@ void Crew::serve() noexcept {
   for (int seen = offers_; !disbanded_; seen = offers_) {
     try {
       const ForkGuard guard;
-      if (tbb_alive) arena_->run_tasks();
+      if (may_use_tbb()) arena_->run_tasks();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): TBB is out of memory; the loop below is not
     }
     while (run_next(Urgency::kLater)) {
