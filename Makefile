@@ -116,3 +116,7 @@ bench-peers: build $(PEERS_ENV) ## Time the same workloads on tensorstore, zarr-
 
 bench-serial: build ## Measure the serial share of a large read and write, and project it to more cores
 	$(PYTHON) bench/serial_share.py $(ARGS)
+
+.PHONY: bench-scale
+bench-scale: build ## Check that time and memory stay in proportion at ten times the size; ARGS="files_" picks some
+	$(PYTHON) bench/scale.py --plugins build/plugins $(ARGS)
