@@ -10,6 +10,8 @@ namespace {
 
 // A long write goes in waves of this much for each thread, so that the encoders start early on data still in cache.
 constexpr std::size_t kWaveBytes = 2 * kMiB;
+// Every search for a chunk to preempt steps over those of the wave.
+constexpr std::size_t kMostWaveChunks = 1024;
 
 class Writer {
  public:
@@ -52,8 +54,8 @@ Writer::~Writer() {
 }
 
 std::optional<Reason> Writer::run() {
-  const std::size_t wave_chunks =
-      cache_.workers().threads() * std::max<std::size_t>(kWaveBytes / array_.chunk_bytes(), 1);
+  const std::size_t per_thread = std::max<std::size_t>(kWaveBytes / array_.chunk_bytes(), 1);
+  const std::size_t wave_chunks = std::min(cache_.workers().threads() * per_thread, kMostWaveChunks);
   wave_.reserve(std::min(wave_chunks, writing_.size()));
   for (std::size_t index = 0; index < writing_.size(); ++index) {
     if (wave_.size() == wave_chunks && !end_wave()) return Reason::bad_chunk;
