@@ -33,6 +33,7 @@ struct DirtyChunk : Resident {
   Reservation dirty_share;
   Buffer data;
 
+  bool unmasked = false;  // what the file has of it is known to skip no filter
   std::size_t written_bytes = 0;
   bool rewritten = false;  // it was finished once before, so finishing it says nothing of the future
   bool in_use = false;     // by the write in progress

@@ -173,6 +173,7 @@ bool Batch::read_files(Bytes staging) noexcept {
 }
 
 bool Batch::load(Step& step, ConstBytes stored, Bytes scratch) noexcept {
+  if (step.unmasked != nullptr) *step.unmasked = step.stored.mask == 0;
   if (step.entry == nullptr) return decode(step, stored, scratch);
   const codec::Digest digest = format_->pipeline.digest(stored, step.stored.mask);
   if (step.entry->digest == digest) {
@@ -183,6 +184,7 @@ bool Batch::load(Step& step, ConstBytes stored, Bytes scratch) noexcept {
     if (!decode(step, stored, scratch)) return false;
     step.entry->digest = digest;
   }
+  step.entry->unmasked = step.stored.mask == 0;
   step.entry->epoch = epoch_;
   return true;
 }

@@ -18,6 +18,7 @@ struct Step {
   Origin origin = Origin::kMemory;
   std::byte* chunk = nullptr;  // null for a read that does not keep the chunk
   Entry* entry = nullptr;      // the owner of `chunk`, to be made current
+  bool* unmasked = nullptr;    // told whether the stored chunk skips no filter
   StoredChunk stored;
   Buffer fetched;
   bool done = false;

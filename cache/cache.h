@@ -38,6 +38,7 @@ struct Entry : Resident {
   Key key;
   std::uint64_t epoch = 0;
   std::optional<codec::Digest> digest;  // of the stored bytes that `data` was decoded from
+  bool unmasked = false;                // those are known to skip no filter
   Reservation reservation;
   Buffer data;  // of no bytes for a chunk that is not allocated
 

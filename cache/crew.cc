@@ -25,6 +25,16 @@ void leave_tbb_before_exit() {
   if (!arranged.exchange(true)) (void)std::atexit([] { run_alone([] { tbb_alive = false; }); });
 }
 
+// An allocation that fails inside TBB can leave it half started, and the next call would wait for ever.
+template <typename Action>
+void with_tbb(const Action& action) noexcept {
+  try {
+    if (may_use_tbb()) action();
+  } catch (const std::exception&) {
+    tbb_alive = false;
+  }
+}
+
 // A new thread inherits the mask, and so never takes a signal that the host expects on its own threads.
 class SignalsBlocked {
  public:
@@ -67,15 +77,16 @@ Crew::~Crew() {
 void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
   {
     const std::scoped_lock lock(mutex_);
-    if (!arena_ && may_use_tbb()) {
+    with_tbb([this] {
+      if (arena_) return;
       arena_ = std::make_shared<Arena>(size_ + kCallerSlots);
       leave_tbb_before_exit();
-    }
+    });
     if (threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size()) hire();
     if (threads_.empty()) return;
     lanes_[static_cast<std::size_t>(urgency)].push_back(std::move(job));
   }
-  if (may_use_tbb()) arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); });
+  with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); }); });
   ++offers_;
   offers_.notify_one();
 }
@@ -105,10 +116,9 @@ bool Crew::run_next(Urgency urgency) noexcept {
 
 void Crew::serve() noexcept {
   for (int seen = offers_; !disbanded_; seen = offers_) {
-    try {
+    {
       const ForkGuard guard;
-      if (may_use_tbb()) arena_->run_tasks();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): TBB is out of memory; the loop below is not
+      with_tbb([this] { arena_->run_tasks(); });
     }
     while (run_next(Urgency::kLater)) {
     }

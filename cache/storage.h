@@ -31,7 +31,8 @@ class Storage {
 
   // Stores `data`, which `encoded` holds with every filter applied unless it is empty. After a failure, the next
   // call is for the same chunk.
-  virtual bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept = 0;
+  // `unmasked` says that the chunk it replaces is known to skip no filter, which spares reading it again.
+  virtual bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept = 0;
   // A run of commits is over, so whatever was opened for them can be closed.
   virtual void end_commits() noexcept = 0;
 };

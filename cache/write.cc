@@ -101,6 +101,7 @@ std::optional<Reason> Writer::prepare(const Claim& claim, Step& step) {
   if (busy) array_.invalidate();
   const bool current = !piece.whole && clean && clean->epoch == array_.epoch;
   if (current && clean->data.size() == bytes) claim.chunk->data = std::move(clean->data);
+  claim.chunk->unmasked = clean && !clean->loading && clean->epoch == array_.epoch && clean->unmasked;
   cache_.drop(std::move(clean));
   if (claim.chunk->data) {
     count(Counter::hits);
@@ -116,6 +117,7 @@ std::optional<Reason> Writer::prepare(const Claim& claim, Step& step) {
   }
   if (step.stored.size > 0) {
     step.origin = Origin::kStored;
+    step.unmasked = &claim.chunk->unmasked;
   } else if (!piece.whole || piece.bytes < bytes) {
     step.origin = Origin::kFill;
   }

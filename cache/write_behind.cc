@@ -213,13 +213,15 @@ void WriteBehind::store(DirtyChunk& chunk) noexcept {
   const bool may_try = !array.setback || (array.setback->retrying && array.setback->chunk == chunk.chunk);
   if (may_try) {
     const ConstBytes encoded = chunk.encoded.bytes().first(chunk.encoded_size.value_or(0));
-    if (array.storage.commit(chunk.chunk, chunk.data.bytes(), encoded)) {
+    if (array.storage.commit(chunk.chunk, chunk.data.bytes(), encoded, chunk.unmasked)) {
+      chunk.unmasked &= !encoded.empty();  // HDF5 may have skipped an optional filter
       count(Counter::flushes);
       array.setback.reset();
       retire(chunk);
       return;
     }
     count(Counter::commit_failures);
+    chunk.unmasked = false;
     array.setback = Setback{.chunk = chunk.chunk};
   }
   if (chunk.encoding != nullptr) chunk.encoding->withdraw(chunk);
@@ -234,6 +236,7 @@ void WriteBehind::retire(DirtyChunk& chunk) noexcept {
               cache_.insert(array.key(chunk.chunk), std::move(chunk.data), std::move(chunk.reservation), admission)) {
         entry->epoch = array.epoch;
         entry->digest = chunk.digest;
+        entry->unmasked = chunk.unmasked;
       }
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the file has it

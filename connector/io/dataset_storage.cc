@@ -77,14 +77,14 @@ bool DatasetStorage::transfer(const layout::Box& box, void* read_into, const voi
   return done;
 }
 
-bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept {
+bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept {
   if (health_ == Health::kBeyondRepair) return false;
   const host::Aside aside(engine_.library.h5);
   table_.drop();
   if (dataset_.handles.empty()) open_own_handle();
   const layout::Box box = description_.grid.box_of(chunk);
   const bool after_failure = health_ == Health::kUnindexed;
-  if (native().pointer != nullptr && store(box, data, encoded) && (!after_failure || enter_in_index(box))) {
+  if (native().pointer != nullptr && store(box, data, encoded, unmasked) && (!after_failure || enter_in_index(box))) {
     health_ = Health::kSound;
     return true;
   }
@@ -94,8 +94,8 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   return false;
 }
 
-bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes encoded) {
-  const std::optional<Record> old = look_up(box);
+bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes encoded, bool unmasked) {
+  const std::optional<Record> old = unmasked && !encoded.empty() ? Record{.mask = 0} : look_up(box);
   if (!old) return false;
   health_ = Health::kUnindexed;
   // A direct write keeps the old filter mask in the index or in the last look-up, so that mask must be clear.
@@ -171,17 +171,21 @@ void DatasetStorage::keep_cause() noexcept {
   }
 }
 
-void DatasetStorage::remember_name() {
+void DatasetStorage::remember_name() noexcept {
   if (!name_.empty() || dataset_.handles.empty()) return;
   const host::Aside aside(engine_.library.h5);
   const host::Object object = native().object();
-  const std::string path = object.path();
-  name_ = (path.empty() ? "an unnamed dataset" : "dataset \"" + path + "\"") + " in \"" + object.file_name() + "\"";
+  try {
+    const std::string path = object.path();
+    name_ = (path.empty() ? "an unnamed dataset" : "dataset \"" + path + "\"") + " in \"" + object.file_name() + "\"";
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no reason to refuse a close
+  }
 }
 
 std::string DatasetStorage::failure() {
   remember_name();
-  return "h5jet could not store a chunk of " + name_ + ": " + (cause_.empty() ? "out of memory" : cause_);
+  return "h5jet could not store a chunk of " + (name_.empty() ? "a dataset" : name_) + ": " +
+         (cause_.empty() ? "out of memory" : cause_);
 }
 
 }  // namespace h5jet::io

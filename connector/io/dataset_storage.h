@@ -22,7 +22,7 @@ class DatasetStorage final : public cache::Storage {
   std::optional<cache::StoredChunk> locate(cache::ChunkId chunk, std::size_t more) override;
   bool fetch(cache::ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
   bool decode(cache::ChunkId chunk, Bytes data) override;
-  bool commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept override;
+  bool commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
   void end_commits() noexcept override;
 
   [[nodiscard]] const catalog::Dataset& dataset() const { return dataset_; }
@@ -30,7 +30,7 @@ class DatasetStorage final : public cache::Storage {
   void forget_addresses() noexcept { table_.drop(); }
 
   // Due before the last handle closes over dirty chunks, since a dataset opened by its token has no name.
-  void remember_name();
+  void remember_name() noexcept;
   // Names the dataset, and why its last commit failed.
   std::string failure();
 
@@ -55,7 +55,7 @@ class DatasetStorage final : public cache::Storage {
   void open_own_handle();
   [[nodiscard]] bool is_unfiltered(cache::ChunkId chunk) const;
   bool transfer(const layout::Box& box, void* read_into, const void* write_from) const;
-  bool store(const layout::Box& box, ConstBytes data, ConstBytes encoded);
+  bool store(const layout::Box& box, ConstBytes data, ConstBytes encoded, bool unmasked);
   std::optional<Record> look_up(const layout::Box& box);
   bool enter_in_index(const layout::Box& box);
   void keep_cause() noexcept;

@@ -79,7 +79,7 @@ bool File::decode(ChunkId chunk, Bytes data) {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a fake that cannot encode should end the test
-bool File::commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept {
+bool File::commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool /*unmasked*/) noexcept {
   const Allocations::Scope unwatched(false);
   broke_retry_order = broke_retry_order || failed_.value_or(chunk) != chunk;
   failed_.reset();

@@ -36,7 +36,7 @@ class File final : public Storage {
   std::optional<StoredChunk> locate(ChunkId chunk, std::size_t more) override;
   bool fetch(ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
   bool decode(ChunkId chunk, Bytes data) override;
-  bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded) noexcept override;
+  bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
   void end_commits() noexcept override {}
 
   // These bypass the cache and the tallies.
