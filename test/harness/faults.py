@@ -57,7 +57,7 @@ def bytes_written():
     return _call("bytes_written")
 
 
-def in_fork(function, *arguments, timeout=120):
+def in_fork(function, *arguments, timeout=60):
     """Call a function in a fork that leaves by _exit. Returns its exit status, and its result if it got that far."""
     answer = Path(f"answer-{os.getpid()}")
     if (child := os.fork()) == 0:
