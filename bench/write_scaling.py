@@ -43,4 +43,4 @@ if __name__ == "__main__":
     else:
         switch = {"HDF5_PLUGIN_PATH": str(PLUGINS), "HDF5_VOL_CONNECTOR": "h5jet"}
         options = {"H5JET_OPTIONS": f"budget={BUDGET_MIB}MiB"}
-        subprocess.run([sys.executable, __file__], env=os.environ | switch | options, check=True)
+        subprocess.run([sys.executable, __file__], env={**os.environ, **switch, **options}, check=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from harness import faults, libhdf5
-from harness.datasets import GZIP, make_file, sample
+from harness.datasets import GZIP, sample
 
 OLD = np.full((8, 64), 7, "i4")  # so that every rewritten chunk grows, and moves
 NEW = sample((8, 64))
@@ -116,9 +116,7 @@ class AllocationFault:
     lasting: bool
 
     def inject(self, point):
-        # TBB is started first: it waits for a lock of its own if an allocation fails while it starts.
-        make_file("warm.h5", np.zeros((2, 2**15), "i4"), (1, 2**15))
-        for library in ["libh5jet", "libstdc++", "libtbb", "libdeflate"]:
+        for library in ["libh5jet", "libstdc++", "libdeflate"]:
             faults.watch(library)
         faults.fail_allocations(point, faults.FOREVER if self.lasting else 1)
 
