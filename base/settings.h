@@ -7,7 +7,7 @@
 
 namespace h5jet {
 
-// Each member but `problems` has a row in the table of base/keys.cc.
+// Each member up to `stats` has a row in the table of base/keys.cc.
 struct Settings {
   std::size_t budget = 0;  // bytes
   unsigned threads = 1;    // the calling thread counts as one
@@ -20,11 +20,18 @@ struct Settings {
   std::vector<std::string> section_classes{"small", "punched", "plain"};  // built-in names or paths of libraries
   std::string stats;  // empty, "stderr", or an absolute path in which %p is the process id and %% is %
 
+  // Whether the workers of a pool divide these further, as they do when nobody has set them or `processes`.
+  bool divides_budget = false;
+  bool divides_threads = false;
+
   // One message for each bad setting, which kept its earlier value.
   std::vector<std::string> problems;
 };
 
 // Reads the settings on first use and warns of each problem once. Never destroyed; safe from any thread.
 const Settings& settings();
+
+// Whether they have been read.
+bool settings_are_fixed() noexcept;
 
 }  // namespace h5jet

@@ -38,6 +38,8 @@ void apply_named_config(const Surroundings& surroundings, Settings& settings) {
 
 void fill_in_defaults(const Surroundings& surroundings, Settings& settings) {
   constexpr std::uint64_t kLargestDefaultBudget = 1024 * kMiB;
+  settings.divides_budget = settings.processes == kAutomaticCount && settings.budget == kAutomaticSize;
+  settings.divides_threads = settings.processes == kAutomaticCount && settings.threads == kAutomaticCount;
   if (settings.processes == kAutomaticCount) settings.processes = ranks_on_node(surroundings);
   if (settings.budget == kAutomaticSize) {
     settings.budget = std::min(kLargestDefaultBudget, memory_limit(surroundings) / 10) / settings.processes;

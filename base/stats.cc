@@ -8,6 +8,7 @@
 
 #include "base/report.h"
 #include "base/settings.h"
+#include "base/share.h"
 #include "base/space_stats.h"
 #include "base/text.h"
 
@@ -71,7 +72,7 @@ std::string_view explain(Reason reason) noexcept { return kExplanations[static_c
 std::string stats_json() {
   std::string json = "{";
   for (std::size_t i = 0; i < counters.size(); ++i) json += member(kCounterNames[i], counters[i].value) + ", ";
-  json += member("budget_bytes", settings().budget) + ", " + member("threads", settings().threads);
+  json += member("budget_bytes", current_share().budget) + ", " + member("threads", current_share().threads);
   if (settings().reclaim) json += ", \"reclaim\": " + space_stats_json();
   json += ", \"native_reasons\": {";
   for (std::size_t i = 0; i < reasons.size(); ++i) {

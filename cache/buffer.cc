@@ -91,6 +91,13 @@ Buffer BufferPool::allocate(std::size_t size) noexcept {
   return {this, Bytes(data, size)};
 }
 
+void BufferPool::set_limit(std::size_t limit) noexcept {
+  const ForkGuard guard;
+  const std::scoped_lock lock(mutex_);
+  limit_ = limit;
+  trim_to(0);
+}
+
 std::byte* BufferPool::map(std::size_t size) noexcept {
   // Small buffers that were evicted to make this room are still the process's until the heap lets them go.
   if (heap_peak_ - heap_bytes_ > kHeapSlack) {

@@ -57,6 +57,7 @@ class BufferPool {
   static std::size_t rounded(std::size_t size);
 
   Buffer allocate(std::size_t size) noexcept;
+  void set_limit(std::size_t limit) noexcept;
 
  private:
   friend class Buffer;
@@ -66,8 +67,8 @@ class BufferPool {
   std::byte* map(std::size_t size) noexcept;
   void trim_to(std::size_t kept) noexcept;
 
-  const std::size_t limit_;
   std::mutex mutex_;  // a leaf: nothing is locked under it
+  std::size_t limit_;
   std::size_t used_bytes_ = 0;
   std::size_t kept_bytes_ = 0;
   std::size_t heap_bytes_ = 0;

@@ -8,6 +8,10 @@
 namespace h5jet::cache {
 namespace {
 
+constexpr std::size_t kDirtyDivisor = 2;
+constexpr std::size_t kReadAheadDivisor = 4;
+constexpr std::size_t kStateDivisor = 8;
+
 struct KeyTraits {
   static std::size_t hash(const Key& key) { return key.hash(); }
   static bool equal(const Key& a, const Key& b) { return a == b; }
@@ -25,9 +29,9 @@ std::uint64_t new_epoch() noexcept {
 
 Cache::Cache(std::size_t budget, unsigned threads)
     : budget_(budget),
-      dirty_quota_(budget / 2),
-      read_ahead_quota_(budget / 4),
-      state_quota_(budget / 8),
+      dirty_quota_(budget / kDirtyDivisor),
+      read_ahead_quota_(budget / kReadAheadDivisor),
+      state_quota_(budget / kStateDivisor),
       history_(budget),
       buffers_(budget - std::min(budget, history_.bytes())),
       workers_(threads),
@@ -41,6 +45,18 @@ Cache::~Cache() {
     policy_->remove(*entry);
     delete entry;
   }
+}
+
+void Cache::shrink(std::size_t budget, unsigned threads) noexcept {
+  budget = std::max(budget, history_.bytes());
+  budget_.set_limit(budget);
+  dirty_quota_.set_limit(budget / kDirtyDivisor);
+  read_ahead_quota_.set_limit(budget / kReadAheadDivisor);
+  state_quota_.set_limit(budget / kStateDivisor);
+  workers_.set_threads(threads);
+  while (budget_.used() > budget && evict_one()) {
+  }
+  buffers_.set_limit(budget - history_.bytes());
 }
 
 bool Cache::reserve(Reservation& reservation, std::size_t bytes) noexcept {

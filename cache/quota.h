@@ -1,6 +1,7 @@
 // A number of bytes that threads share out without a lock.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <utility>
@@ -11,13 +12,16 @@ class Quota {
  public:
   explicit Quota(std::size_t limit) : limit_(limit) {}
 
-  [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t limit() const { return limit_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::size_t used() const { return used_.load(std::memory_order_relaxed); }
+
+  // What is already taken may exceed the new limit, and then nothing more is given.
+  void set_limit(std::size_t limit) { limit_ = limit; }
 
  private:
   friend class Reservation;
 
-  const std::size_t limit_;
+  std::atomic<std::size_t> limit_;
   std::atomic<std::size_t> used_{0};
 };
 
@@ -39,9 +43,10 @@ class Reservation {
 
   // False, with nothing taken, if the quota has not that much left.
   bool grow(Quota& quota, std::size_t bytes) noexcept {
+    const std::size_t limit = quota.limit();
     std::size_t used = quota.used();
     do {
-      if (bytes > quota.limit_ - used) return false;
+      if (bytes > limit - std::min(limit, used)) return false;
     } while (!quota.used_.compare_exchange_weak(used, used + bytes));
     quota_ = &quota;
     bytes_ += bytes;

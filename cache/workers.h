@@ -25,7 +25,8 @@ class Workers {
   Workers& operator=(const Workers&) = delete;
   ~Workers();
 
-  [[nodiscard]] unsigned threads() const { return threads_; }
+  [[nodiscard]] unsigned threads() const { return threads_.load(std::memory_order_relaxed); }
+  void set_threads(unsigned threads) { threads_ = threads; }
 
   // The work is certain to have run only after `finish`.
   [[nodiscard]] Task start(Urgency urgency, std::function<void()> work);
@@ -39,7 +40,7 @@ class Workers {
  private:
   Crew& crew();
 
-  unsigned threads_;
+  std::atomic<unsigned> threads_;
   std::atomic<Crew*> crew_{nullptr};
 };
 

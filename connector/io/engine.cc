@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "base/settings.h"
+#include "base/share.h"
 
 namespace h5jet::io {
 
@@ -11,7 +11,8 @@ cache::Cache& process_cache() {
   static std::atomic<cache::Cache*> instance{nullptr};
   cache::Cache* cache = instance.load();
   if (cache != nullptr) return *cache;
-  auto fresh = std::make_unique<cache::Cache>(settings().budget, settings().threads);
+  review_share();
+  auto fresh = std::make_unique<cache::Cache>(current_share().budget, current_share().threads);
   return instance.compare_exchange_strong(cache, fresh.get()) ? *fresh.release() : *cache;
 }
 

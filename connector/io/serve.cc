@@ -1,6 +1,7 @@
 #include "connector/io/serve.h"
 
 #include "base/settings.h"
+#include "base/share.h"
 #include "connector/describe/transfer.h"
 #include "connector/host/errors.h"
 #include "connector/io/request.h"
@@ -107,6 +108,7 @@ void hand_over(Engine& engine, const Call& call, std::size_t index, std::optiona
 }  // namespace
 
 std::optional<Reason> serve(Engine& engine, const Call& call, std::optional<StandIn>& stand_in) {
+  if (review_share()) engine.cache.shrink(current_share().budget, current_share().threads);
   if (call.direction == Direction::kWrite) {
     for (void* pointer : call.datasets) before_write(engine, attach(engine, pointer).dataset->file);
   }
