@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/settings.h"
+#include "connector/host/legacy.h"
 #include "connector/vol/callbacks.h"
 
 namespace h5jet::vol {
@@ -146,8 +147,12 @@ const H5VL_class_t* class_for_library_at(const void* address) noexcept {
   // Its version is one that no HDF5 accepts, so naming it gives an error that says so.
   static constexpr H5VL_class_t kInert{.version = ~0U, .value = kValue, .name = kName};
   try {
-    const Connector* connector = connector_for(host::library_at(address));
-    if (connector == nullptr) return &kInert;
+    void* handle = host::library_at(address);
+    const Connector* connector = connector_for(handle);
+    if (connector == nullptr) {
+      const H5VL_class_t* legacy = host::legacy_class(handle, kName);
+      return legacy != nullptr ? legacy : &kInert;
+    }
     settings();  // now, while a relative path still means what it did to HDF5
     return &connector->overlay;
   } catch (const std::exception&) {
