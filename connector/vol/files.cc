@@ -1,5 +1,6 @@
 #include "base/settings.h"
 #include "connector/describe/file.h"
+#include "connector/host/wheel_filters.h"
 #include "connector/io/lifetime.h"
 #include "connector/vol/callbacks.h"
 #include "freespace/registry.h"
@@ -23,6 +24,7 @@ bool start(Connector& c, hid_t dxpl) noexcept {
     }
     if (!c.engine) {
       c.library.default_transfer = dxpl;
+      host::restore_wheel_filters(c.handle);
       auto engine = std::make_unique<io::Engine>(c.library);
       if (c.library.h5.H5atclose(library_closing, &c) < 0) throw std::bad_alloc();
       c.engine = std::move(engine);
