@@ -9,6 +9,7 @@ set(H5JET_SANITIZE "" CACHE STRING "Value of -fsanitize=, such as address,undefi
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Install.cmake)
 
 add_subdirectory(base)
 add_subdirectory(codec)
@@ -17,6 +18,7 @@ add_subdirectory(layout)
 add_subdirectory(cache)
 add_subdirectory(freespace)
 add_subdirectory(connector)
+add_subdirectory(tools)
 
 install(DIRECTORY include/h5jet TYPE INCLUDE COMPONENT headers)
 

@@ -8,6 +8,7 @@ dependencies:
   - gxx=14
   - cmake>=3.25
   - ninja
+  - patchelf>=0.18
   # Libraries
   - hdf5=1.14.6=nompi*
   - tbb-devel
@@ -20,7 +21,7 @@ dependencies:
   - libaec
   - cli11
   - parallel-hashmap
-  # Tests and benchmarks
+  # Tests and benchmarks. A build by pip installs only what is above this line.
   - gtest
   - gmock
   - benchmark
@@ -30,6 +31,10 @@ dependencies:
   - h5py=3.16
   - netcdf4
   - hdf5plugin
+  - xarray
+  - dask-core
+  - distributed
+  - scikit-build-core
   - pytest
   - pytest-mpi
   - pytest-xdist

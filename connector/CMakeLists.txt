@@ -4,10 +4,12 @@ target_compile_definitions(h5jet_connector PRIVATE H5JET_VERSION="${PROJECT_VERS
 # It links to no HDF5, and is never unloaded: its threads and exit handlers outlive H5close.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugin/exports.map)
 add_library(h5jet MODULE plugin/entry_points.cc)
+target_compile_definitions(h5jet PRIVATE H5JET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(h5jet PRIVATE h5jet_connector)
 target_link_options(h5jet PRIVATE LINKER:-z,nodelete LINKER:--version-script=${exports})
 if(NOT H5JET_SANITIZE)
   target_link_options(h5jet PRIVATE LINKER:--no-undefined)
 endif()
 set_target_properties(h5jet PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins LINK_DEPENDS ${exports})
+h5jet_ship(h5jet ${H5JET_INSTALL_PLUGINS} . .)
 configure_file(${PROJECT_SOURCE_DIR}/plugins.cfg ${PROJECT_BINARY_DIR}/plugins/plugins.cfg COPYONLY)

@@ -82,6 +82,13 @@ std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creati
   return dataset;
 }
 
+std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipeline& pipeline) {
+  if (!pipeline.can_encode()) return Reason::filter;
+  if (dataset.unfiltered_edges) return Reason::edge_chunks;
+  if (dataset.allocation == H5D_ALLOC_TIME_LATE) return Reason::allocation;
+  return std::nullopt;
+}
+
 Support host_support(const host::Api& h5, const std::vector<codec::FilterSpec>& filters) {
   Support support = Support::kDecodeAndEncode;
   for (const codec::FilterSpec& filter : filters) {

@@ -38,6 +38,8 @@ std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list);
 // For a layout that is not refused. The caller has muted HDF5's error printing.
 std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type);
 
+std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipeline& pipeline);
+
 enum class Support : std::uint8_t { kNone, kDecode, kDecodeAndEncode };
 
 // What the host's own filters can do. h5jet does no more, so that a program works the same without it.

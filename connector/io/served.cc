@@ -26,13 +26,6 @@ std::uint64_t lasting_name(const Engine& engine, const catalog::Dataset& dataset
   return std::hash<std::string>{}(name) + engine.library.serial;
 }
 
-std::optional<Reason> refuse_writes(const Served& served) {
-  if (!served.array.format->pipeline.can_encode()) return Reason::filter;
-  if (served.description.unfiltered_edges) return Reason::edge_chunks;
-  if (served.description.allocation == H5D_ALLOC_TIME_LATE) return Reason::allocation;
-  return std::nullopt;
-}
-
 std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& dataset, void* pointer) {
   const host::Api& h5 = engine.library.h5;
   const host::NativeDataset native = engine.native(pointer);
@@ -52,7 +45,9 @@ std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& datas
   description.type = engine.types.copy_of(h5, type.get());
   auto served =
       std::make_shared<Served>(engine, dataset, std::move(description), lasting_name(engine, dataset, pointer));
-  served->refuses_writes = access.refuses_writes ? access.refuses_writes : refuse_writes(*served);
+  served->refuses_writes = access.refuses_writes
+                               ? access.refuses_writes
+                               : describe::refuse_writes(served->description, served->array.format->pipeline);
   dataset.contents = std::move(served);
   return std::nullopt;
 }

@@ -1,0 +1,87 @@
+#include "tools/launch.h"
+
+#include <cerrno>
+#include <stdexcept>
+
+#include "base/text.h"
+#include "tools/commands.h"
+#include "tools/output.h"
+#include "tools/search.h"
+
+namespace h5jet::tools {
+namespace {
+
+// As a shell's.
+constexpr int kCannotRun = 126;
+constexpr int kNotFound = 127;
+
+// HDF5 would not start at all in these cases, or the program would lose its own connector.
+void check_surroundings() {
+  if (const std::string other = other_connector(); !other.empty()) {
+    throw std::runtime_error("HDF5_VOL_CONNECTOR already names " + other + ", and HDF5 takes only one: unset it");
+  }
+  if (plugins_are_disabled()) throw std::runtime_error("HDF5_PLUGIN_PRELOAD=:: forbids all plugins: unset it");
+}
+
+std::string quoted(const std::string& value, const std::string& shell) {
+  std::string text = "'";
+  for (const char letter : value) {
+    const bool special = letter == '\'' || (letter == '\\' && shell == "fish") || (letter == '!' && shell == "csh");
+    text += special ? std::string{'\'', '\\', letter, '\''} : std::string{letter};
+  }
+  return text + "'";
+}
+
+}  // namespace
+
+std::string other_connector() {
+  const std::string value = variable("HDF5_VOL_CONNECTOR");
+  const std::string_view text = trim(value);
+  const std::string_view name = text.substr(0, text.find_first_of(" \t\r\n"));
+  return std::string(name == "h5jet" || name == "native" ? "" : name);
+}
+
+bool plugins_are_disabled() { return variable("HDF5_PLUGIN_PRELOAD") == "::"; }
+
+Variables launch_variables(const std::string& program, const std::string& options) {
+  Paths search{plugin_folder()};
+  if (search[0].find(':') != std::string::npos) {
+    throw std::runtime_error("HDF5 cannot load plugins from a folder with a colon in its path: " + search[0]);
+  }
+  // Setting the variable takes the default folders away.
+  Paths earlier = folders_in(variable("HDF5_PLUGIN_PATH"));
+  std::erase_if(earlier, [&](const std::string& folder) { return same_place(folder, search[0]); });
+  if (earlier.empty()) earlier = default_filter_folders(program);
+  search.insert(search.end(), earlier.begin(), earlier.end());
+
+  Variables variables{{"HDF5_PLUGIN_PATH", join(search, ":")}, {"HDF5_VOL_CONNECTOR", "h5jet"}};
+  const std::string before = variable("H5JET_OPTIONS");
+  if (!options.empty()) variables.emplace_back("H5JET_OPTIONS", before.empty() ? options : before + ',' + options);
+  return variables;
+}
+
+// The program takes this process's place, and so keeps its signals, its streams and its exit status.
+int run_program(const Arguments& arguments) {
+  check_surroundings();
+  set_variables(launch_variables(arguments.program[0], arguments.options));
+  const int cause = execute(arguments.program);
+  warn("cannot run " + arguments.program[0] + ": " + error_text(cause));
+  return cause == ENOENT ? kNotFound : kCannotRun;
+}
+
+int print_environment(const Arguments& arguments) {
+  check_surroundings();
+  const Variables variables = launch_variables(join(arguments.program, ""), arguments.options);
+  if (arguments.json) {
+    print(Json::object(std::vector<Json::Member>(variables.begin(), variables.end())).text());
+    return 0;
+  }
+  const std::string& shell = arguments.shell;
+  for (const auto& [name, value] : variables) {
+    std::string line = shell == "sh" ? "export " : shell == "csh" ? "setenv " : "set -gx ";
+    print(line.append(name).append(shell == "sh" ? "=" : " ").append(quoted(value, shell)).append(";"));
+  }
+  return 0;
+}
+
+}  // namespace h5jet::tools

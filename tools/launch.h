@@ -1,0 +1,19 @@
+// The variables that switch h5jet on.
+#pragma once
+
+#include <string>
+
+#include "tools/process.h"
+
+namespace h5jet::tools {
+
+// Those for `program`, which may be empty. `options` override the ones in H5JET_OPTIONS.
+Variables launch_variables(const std::string& program, const std::string& options);
+
+// The connector that HDF5_VOL_CONNECTOR names, unless it is h5jet or native.
+std::string other_connector();
+
+// Whether HDF5_PLUGIN_PRELOAD forbids all plugins.
+bool plugins_are_disabled();
+
+}  // namespace h5jet::tools

@@ -1,0 +1,87 @@
+// An HDF5 library that the command has loaded.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "connector/host/library.h"
+
+// What the command needs beyond the connector's functions.
+#define H5JET_COMMAND_FUNCTIONS(X) \
+  X(H5open)                        \
+  X(H5close)                       \
+  X(H5Dchunk_iter)                 \
+  X(H5Dcreate2)                    \
+  X(H5Dget_create_plist)           \
+  X(H5Dget_offset)                 \
+  X(H5Dget_space)                  \
+  X(H5Dget_storage_size)           \
+  X(H5Dget_type)                   \
+  X(H5Dopen2)                      \
+  X(H5Dread)                       \
+  X(H5Dwrite)                      \
+  X(H5Fcreate)                     \
+  X(H5Fget_create_plist)           \
+  X(H5Fget_free_sections)          \
+  X(H5Fget_info2)                  \
+  X(H5Fopen)                       \
+  X(H5Oget_native_info)            \
+  X(H5Oopen)                       \
+  X(H5Ovisit3)                     \
+  X(H5Pcreate)                     \
+  X(H5Pget_external_count)         \
+  X(H5Pget_userblock)              \
+  X(H5Pset_chunk)                  \
+  X(H5Pset_fapl_core)              \
+  X(H5Pset_fletcher32)
+
+namespace h5jet::tools {
+
+inline constexpr host::Version kOldestServed{1, 14, 0};
+
+std::string version_text(const host::Version& version);
+
+// Found in a child process. Throws if this is no HDF5 library, or if it cannot be loaded.
+host::Version version_of(const std::string& path);
+
+// The first library of 1.14 or later that `choice` stands for, or else that the environment has. Throws if none.
+std::string choose_library(const std::string& choice);
+
+// One of the statistics of the plugin in this process; 0 if it is not loaded.
+std::uint64_t plugin_counter(const std::string& name);
+
+struct Object {
+  std::string path;
+  H5O_info2_t info;
+};
+
+struct Library : host::Api {
+  // Starts it without h5jet, and with the filters that its programs have.
+  static Library stock(const std::string& path);
+
+  // Starts it with the variables as they are.
+  explicit Library(const std::string& library_path);
+
+  // These throw with `what` and HDF5's own cause if the result is negative.
+  void check(std::int64_t result, const std::string& what) const;
+  [[nodiscard]] host::Id own(hid_t id, const std::string& what) const;
+
+  // For reading.
+  [[nodiscard]] host::Id open(const std::string& file) const;
+
+  // Each object once, by its first name.
+  [[nodiscard]] std::vector<Object> objects(hid_t file) const;
+
+  // The value of a data symbol, such as H5T_NATIVE_INT_g.
+  [[nodiscard]] hid_t constant(const char* name) const;
+
+  std::string path;
+  host::Version version;
+  void* handle;
+#define H5JET_POINTER(name) decltype(&::name) name = nullptr;
+  H5JET_COMMAND_FUNCTIONS(H5JET_POINTER)
+#undef H5JET_POINTER
+};
+
+}  // namespace h5jet::tools

@@ -1,0 +1,33 @@
+// Finds the plugin, HDF5 libraries and their filter plugins on disk, and loads none of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace h5jet::tools {
+
+using Paths = std::vector<std::string>;
+
+inline constexpr const char* kPluginName = "libh5jet.so";
+
+bool exists(const std::string& path);
+bool is_folder(const std::string& path);
+bool same_place(const std::string& first, const std::string& second);
+
+// The folder of the plugin that came with this command. Throws if it is gone.
+std::string plugin_folder();
+
+// The HDF5 libraries of the current environment, the likeliest to be the user's first.
+Paths hdf5_libraries();
+
+// Those that a library, a program or an environment's folder stands for. Throws if it is none of these.
+Paths hdf5_libraries_of(const std::string& target);
+
+// The folders in which a program's HDF5 would look for filters if HDF5_PLUGIN_PATH were unset, as far as they exist.
+// With no program, those of the current environment.
+Paths default_filter_folders(const std::string& program);
+
+// The folders of filters that a library's programs may use: its default ones, and that of the hdf5plugin package.
+Paths filter_folders_near(const std::string& library);
+
+}  // namespace h5jet::tools

@@ -1,0 +1,123 @@
+#include "tools/survey.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/settings.h"
+#include "cache/buffer.h"
+#include "codec/registry.h"
+#include "connector/describe/dataset.h"
+#include "connector/describe/type.h"
+#include "tools/output.h"
+
+namespace h5jet::tools {
+namespace {
+
+std::string type_text(const Library& h5, hid_t type) {
+  const std::string bits = std::to_string(8 * h5.H5Tget_size(type));
+  const int kind = h5.H5Tget_class(type);
+  if (kind == H5T_INTEGER) return (h5.H5Tget_sign(type) == H5T_SGN_NONE ? "uint" : "int") + bits;
+  if (kind == H5T_FLOAT) return "float" + bits;
+  constexpr std::array kNames{"",         "",          "time", "string", "bitfield", "opaque",
+                              "compound", "reference", "enum", "vlen",   "array",    "complex"};
+  return kind >= 0 && kind < std::ssize(kNames) ? kNames[kind] : "unknown";
+}
+
+std::string filter_name(unsigned id, std::string_view stored_name) {
+#define H5JET_NAME(known, name) \
+  if (id == (known)) return #name;
+  H5JET_FILTERS(H5JET_NAME)
+#undef H5JET_NAME
+  stored_name = stored_name.substr(0, stored_name.find(';'));
+  return stored_name.empty() ? "filter " + std::to_string(id) : std::string(stored_name);
+}
+
+std::vector<Filter> filters_of(const Library& h5, hid_t creation_list) {
+  std::vector<Filter> filters;
+  for (int i = 0; i < h5.H5Pget_nfilters(creation_list); ++i) {
+    std::vector<unsigned> values(256);
+    std::array<char, 64> name{};
+    std::size_t count = values.size();
+    const auto id = static_cast<unsigned>(
+        h5.H5Pget_filter2(creation_list, i, nullptr, &count, values.data(), name.size() - 1, name.data(), nullptr));
+    values.resize(std::min(count, values.size()));
+    filters.push_back({.id = id, .name = filter_name(id, name.data()), .parameters = values});
+  }
+  return filters;
+}
+
+// The connector's own steps, for a call in the dataset's own type.
+std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space, hid_t type, Survey& dataset) {
+  if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list)) return refusal;
+  const auto described = describe::describe_dataset(h5, creation_list, space, type);
+  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
+  const auto& description = std::get<describe::Dataset>(described);
+  const codec::Pipeline pipeline(description.filters, description.chunk_bytes());
+  dataset.has_decoder = pipeline.can_decode();
+  dataset.refuses_writes = describe::refuse_writes(description, pipeline);
+
+  const describe::Support support = describe::host_support(h5, description.filters);
+  dataset.host_has_filters = support != describe::Support::kNone;
+  if (!dataset.host_has_filters && !dataset.has_decoder) return Reason::filter_missing;
+  if (support == describe::Support::kDecode && !dataset.refuses_writes) dataset.refuses_writes = Reason::filter_missing;
+  if (!describe::plan_conversion(h5, type, type)) return Reason::conversion;
+  if (cache::BufferPool::footprint(description.chunk_bytes()) > settings().budget) return Reason::budget;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Survey survey(const Library& h5, hid_t file, const std::string& path) {
+  const std::string failure = "cannot open the dataset " + path;
+  const host::Id dataset = h5.own(h5.H5Dopen2(file, path.c_str(), H5P_DEFAULT), failure);
+  const host::Id list = h5.own(h5.H5Dget_create_plist(dataset.get()), failure);
+  const host::Id space = h5.own(h5.H5Dget_space(dataset.get()), failure);
+  const host::Id type = h5.own(h5.H5Dget_type(dataset.get()), failure);
+
+  Survey result{.path = path,
+                .type = type_text(h5, type.get()),
+                .shape = Shape(H5S_MAX_RANK),
+                .chunk = Shape(H5S_MAX_RANK),
+                .filters = filters_of(h5, list.get()),
+                .element_size = h5.H5Tget_size(type.get()),
+                .stored_bytes = h5.H5Dget_storage_size(dataset.get()),
+                .fixed_size = describe::is_fixed_size(h5, type.get())};
+  result.shape.resize(std::max(h5.H5Sget_simple_extent_dims(space.get(), result.shape.data(), nullptr), 0));
+  result.chunk.resize(std::max(h5.H5Pget_chunk(list.get(), H5S_MAX_RANK, result.chunk.data()), 0));
+  result.refuses_reads = judge(h5, list.get(), space.get(), type.get(), result);
+  if (result.refuses_reads) result.refuses_writes = result.refuses_reads;
+  return result;
+}
+
+std::vector<Survey> survey_all(const Library& h5, hid_t file) {
+  std::vector<Object> objects = h5.objects(file);
+  std::erase_if(objects, [](const Object& object) { return object.info.type != H5O_TYPE_DATASET; });
+  std::vector<Survey> datasets;
+  Progress progress;
+  for (const Object& object : objects) {
+    progress.show("examining datasets", datasets.size(), objects.size());
+    datasets.push_back(survey(h5, file, object.path));
+  }
+  return datasets;
+}
+
+std::string verdict(const Survey& dataset) {
+  if (dataset.refuses_reads) return "no: " + std::string(explain(*dataset.refuses_reads));
+  if (!dataset.has_decoder) return "reads are cached, but HDF5's filter decodes them";
+  if (dataset.refuses_writes) return "reads only: " + std::string(explain(*dataset.refuses_writes));
+  return dataset.host_has_filters ? "yes" : "yes, in programs that have the filter";
+}
+
+std::string shape_text(const Shape& shape) {
+  std::string text;
+  for (const hsize_t length : shape) text.append(text.empty() ? "" : "x").append(std::to_string(length));
+  return text.empty() ? "-" : text;
+}
+
+std::string filters_text(const Survey& dataset) {
+  std::string text;
+  for (const Filter& filter : dataset.filters) text.append(text.empty() ? "" : ",").append(printable(filter.name));
+  return text.empty() ? "-" : text;
+}
+
+}  // namespace h5jet::tools

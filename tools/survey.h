@@ -1,0 +1,45 @@
+// What a dataset is, and what the connector would do with it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/stats.h"
+#include "tools/library.h"
+
+namespace h5jet::tools {
+
+using Shape = std::vector<hsize_t>;
+
+struct Filter {
+  unsigned id = 0;
+  std::string name;
+  std::vector<unsigned> parameters;
+};
+
+struct Survey {
+  std::string path;
+  std::string type;
+  Shape shape;
+  Shape chunk;  // empty unless chunked
+  std::vector<Filter> filters;
+  std::size_t element_size = 0;
+  std::uint64_t stored_bytes = 0;
+  bool fixed_size = true;
+  bool has_decoder = false;      // or else HDF5's filter decodes, and h5jet only caches
+  bool host_has_filters = true;  // programs may have more, as h5py has LZF
+  std::optional<Reason> refuses_reads;
+  std::optional<Reason> refuses_writes;
+};
+
+Survey survey(const Library& h5, hid_t file, const std::string& path);
+std::vector<Survey> survey_all(const Library& h5, hid_t file);
+
+// Whether h5jet serves it, and why not, in a few words.
+std::string verdict(const Survey& dataset);
+
+std::string shape_text(const Shape& shape);
+std::string filters_text(const Survey& dataset);
+
+}  // namespace h5jet::tools

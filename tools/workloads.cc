@@ -1,0 +1,110 @@
+#include "tools/workloads.h"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+#include <random>
+
+#include "base/bytes.h"
+#include "codec/hash.h"
+
+namespace h5jet::tools {
+namespace {
+
+constexpr std::uint64_t kMostBytes = 256 * kMiB;
+constexpr std::uint64_t kMostReads = 2000;
+constexpr hsize_t kBlock = 4096;  // elements of one read along a single axis
+constexpr hsize_t kPatchSide = 16;
+
+std::uint64_t elements_of(const Shape& count) {
+  return std::accumulate(count.begin(), count.end(), std::uint64_t{1}, std::multiplies<>());
+}
+
+// Shortens the slowest axes first.
+Shape cut_to(Shape count, std::uint64_t elements) {
+  for (auto length = count.rbegin(); length != count.rend(); ++length) {
+    *length = std::clamp<hsize_t>(elements, 1, *length);
+    elements /= *length;
+  }
+  return count;
+}
+
+}  // namespace
+
+std::vector<Workload> workloads_for(const Survey& dataset) {
+  const Shape& shape = dataset.shape;
+  const std::uint64_t most = kMostBytes / dataset.element_size;
+  const auto reads_of = [&](const Shape& count) {
+    return std::clamp<std::uint64_t>(most / elements_of(count), 1, kMostReads);
+  };
+  std::mt19937_64 random(1);
+  const auto at_random = [&](const char* name, const Shape& count) {
+    Workload workload{.name = name, .count = count, .starts = std::vector(reads_of(count), shape)};
+    for (Shape& start : workload.starts) {
+      for (std::size_t d = 0; d < shape.size(); ++d) start[d] = random() % (shape[d] - count[d] + 1);
+    }
+    return workload;
+  };
+
+  const Shape all = cut_to(shape, most);
+  const Shape origin(shape.size(), 0);
+  std::vector<Workload> workloads{
+      {.name = all == shape ? "everything" : "large block", .count = all, .starts = {origin}}};
+
+  Shape slice = shape;
+  slice[0] = shape.size() > 1 ? 1 : std::min(shape[0], kBlock);
+  slice = cut_to(slice, most / 16);
+  workloads.push_back({.name = "slices in order", .count = slice});
+  for (std::uint64_t i = 0; i < std::min<std::uint64_t>(shape[0] / slice[0], reads_of(slice)); ++i) {
+    workloads.back().starts.emplace_back(origin)[0] = i * slice[0];
+  }
+
+  if (shape.size() > 1) {
+    Shape series(shape.size(), 1);
+    series[0] = shape[0];
+    workloads.push_back(at_random("series at points", cut_to(series, most / 16)));
+  }
+
+  Shape patch = shape;
+  for (hsize_t& length : patch) length = std::min(length, kPatchSide);
+  workloads.push_back(
+      at_random("random patches", cut_to(patch, std::min<std::uint64_t>(kPatchSide * kPatchSide, most))));
+  return workloads;
+}
+
+Timing time_workload(const Library& h5, const std::string& file, const Survey& dataset, const Workload& workload,
+                     double most_seconds) {
+  // Each read has its own place, so that no checking runs between reads and gives read-ahead free time.
+  const std::size_t bytes_each = elements_of(workload.count) * dataset.element_size;
+  std::vector<std::byte> values(bytes_each * workload.starts.size());
+  const std::string failure = "cannot read " + dataset.path;
+  const auto started = std::chrono::steady_clock::now();
+  const auto elapsed = [&] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  };
+
+  Timing timing;
+  {
+    const host::Id opened = h5.open(file);
+    const host::Id source = h5.own(h5.H5Dopen2(opened.get(), dataset.path.c_str(), H5P_DEFAULT), failure);
+    const host::Id type = h5.own(h5.H5Dget_type(source.get()), failure);
+    const host::Id space = h5.own(h5.H5Dget_space(source.get()), failure);
+    const hsize_t* count = workload.count.data();
+    const host::Id memory =
+        h5.own(h5.H5Screate_simple(static_cast<int>(workload.count.size()), count, nullptr), failure);
+    for (const Shape& start : workload.starts) {
+      h5.check(h5.H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count, nullptr), failure);
+      h5.check(h5.H5Dread(source.get(), type.get(), memory.get(), space.get(), H5P_DEFAULT, &values[timing.bytes]),
+               failure);
+      ++timing.reads;
+      timing.bytes += bytes_each;
+      if (elapsed() > most_seconds) break;
+    }
+  }
+  timing.seconds = elapsed();
+  timing.digest = codec::hash(ConstBytes(values).first(timing.bytes));
+  timing.reads_served = plugin_counter("reads_served");
+  return timing;
+}
+
+}  // namespace h5jet::tools
