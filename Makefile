@@ -35,6 +35,10 @@ $(eval $(call environment,MAIN_ENV,main,environment.yml))
 $(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
 $(eval $(call environment,PEERS_ENV,peers,environment-peers.yml))
 $(eval $(call environment,FUZZ_ENV,fuzz,environment-fuzz.yml))
+$(eval $(call environment,MPI_ENV,mpi,environment-mpi.yml))
+$(eval $(call environment,HDF5_1_10_ENV,hdf5-1.10,environment-hdf5-1.10.yml))
+$(eval $(call environment,HDF5_1_12_ENV,hdf5-1.12,environment-hdf5-1.12.yml))
+$(eval $(call environment,PACKAGING_ENV,packaging,environment-packaging.yml))
 
 .PHONY: help configure build build-all test model lint sanitize demo bench bench-space bench-codecs
 
@@ -44,7 +48,7 @@ help: ## List these targets
 configure: $(MAIN_ENV)
 	cmake --preset release --log-level=WARNING
 
-build: configure ## Build the plugin into build/plugins
+build: configure ## Build the plugin into build/plugins, and the command into build/bin
 	cmake --build build --target $(addsuffix /all,$(wildcard connector tools))
 
 build-all: configure
@@ -55,6 +59,7 @@ test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests o
 	H5JET_HDF5_MAJOR=2 LD_PRELOAD=$(ENVS)/hdf5-2/lib/libhdf5.so build/test/connector_test --gtest_filter='Type*' --gtest_brief=1
 	$(PYTHON) $(PYTEST)
 	$(ENVS)/hdf5-2/bin/python $(PYTEST)
+	@$(MAKE) --no-print-directory test-install
 
 model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a model, on HDF5 1.14 and 2
 	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/test_write_model.py
@@ -95,6 +100,24 @@ fuzz-run-%: fuzz-build
 	$(if $(wildcard test/fuzz/$*_seeds.py),PYTHONPATH=test $(PYTHON) test/fuzz/$*_seeds.py build-fuzz/corpus/$*)
 	PATH=$(ENVS)/fuzz/bin:$$PATH build-fuzz/test/fuzz/$*_fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
 	  -malloc_limit_mb=64 -print_final_stats=1 -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$*
+
+.PHONY: wheel conda-package test-install test-packages bench-dask
+wheel: build ## Pack the build as a Python wheel in dist/
+	rm -f dist/h5jet-*.whl
+	H5JET_LIBRARIES=$(ENVS)/main $(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist . \
+	  -Ccmake.source-dir=package/prebuilt -Ccmake.define.H5JET_BUILD=$(CURDIR)/build
+
+conda-package: $(PACKAGING_ENV) ## Build a conda package, from source, in dist/conda/
+	$(ENVS)/packaging/bin/rattler-build build --recipe package/conda --channel conda-forge --output-dir dist/conda
+
+test-install: wheel $(MPI_ENV) $(HDF5_1_10_ENV) $(HDF5_1_12_ENV) ## Test the command, the wheel, pools, Dask and MPI
+	$(PYTHON) $(PYTEST) --dist loadfile test/install
+
+test-packages: $(MAIN_ENV) conda-package ## Install from git and from the conda package, each built from nothing (slow)
+	H5JET_CONDA=$(CONDA) $(PYTHON) -m pytest test/install/from_source.py
+
+bench-dask: build ## Time xarray reductions on Dask with and without h5jet
+	$(PYTHON) bench/dask_reduction.py --command build/bin/h5jet $(ARGS)
 
 demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a generated file
 	@$(PYTHON) demo/demo.py --plugins build/plugins -- $${FILE:+"$$FILE"}

@@ -1,0 +1,7 @@
+# An HDF5 that cannot load h5jet, whose programs must run as they always did.
+name: h5jet-hdf5-1.12
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - hdf5=1.12.*=nompi*
