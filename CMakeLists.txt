@@ -20,8 +20,6 @@ add_subdirectory(freespace)
 add_subdirectory(connector)
 add_subdirectory(tools)
 
-install(DIRECTORY include/h5jet TYPE INCLUDE COMPONENT headers)
-
 if(H5JET_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -55,7 +55,7 @@ if(H5JET_ISOLATE)
   install(DIRECTORY ${H5JET_BUILD_PLUGINS}/${H5JET_PRIVATE_FOLDER} DESTINATION ${H5JET_INSTALL_PLUGINS})
 endif()
 install(FILES plugins.cfg DESTINATION ${H5JET_INSTALL_PLUGINS})
-install(DIRECTORY include/h5jet DESTINATION include)
+install(DIRECTORY include/h5jet DESTINATION include COMPONENT headers)
 
 configure_package_config_file(cmake/h5jetConfig.cmake.in h5jetConfig.cmake INSTALL_DESTINATION lib/cmake/h5jet
                               PATH_VARS H5JET_INSTALL_PLUGINS)
