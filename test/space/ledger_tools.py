@@ -20,6 +20,7 @@ HINT = "user.h5jet.ledger"
 class Ledger:
     offset: int
     end: int
+    nonce: int
     sections: list  # of (class name, offset, size)
 
     def bytes_of(self, name):
@@ -33,14 +34,17 @@ def hint_of(path):
         return None
 
 
-def read_ledger(path):
-    """The ledger at the file's end or where the hint says, if it is in its own place. The checksum is not checked."""
+def read_ledger(path, damaged=()):
+    """The ledger at the file's end or where the hint says, if it is in its own place.
+
+    The checksum is not checked, so `damaged` must hold the nonce of each ledger that a test has spoilt.
+    """
     data = path.read_bytes()
     for end in (hint_of(path) or 0, len(data)):
         if data[end - len(SIGNATURE) : end] != SIGNATURE:
             continue
-        offset, body_size, _, _, groups, version, _, _ = TRAILER.unpack_from(data, end - TRAILER.size)
-        if version != 1 or offset + body_size + TRAILER.size != end:
+        offset, body_size, _, nonce, groups, version, _, _ = TRAILER.unpack_from(data, end - TRAILER.size)
+        if version != 1 or nonce in damaged or offset + body_size + TRAILER.size != end:
             continue
         sections, at = [], offset
         for _ in range(groups):
@@ -49,7 +53,7 @@ def read_ledger(path):
             for _ in range(count):
                 sections.append((name.rstrip(b"\0").decode(), *struct.unpack_from("<QQ", data, at)))
                 at += 16 + serial_size
-        return Ledger(offset, end, sections)
+        return Ledger(offset, end, nonce, sections)
     return None
 
 
@@ -59,9 +63,9 @@ def overwrite(path, offset, data):
         stream.write(data)
 
 
-def soil_holes(path):
+def soil_holes(path, damaged=()):
     """Fill all that the ledger calls free with rubbish, which ruins any heap or B-tree that lives there."""
-    ledger = read_ledger(path)
+    ledger = read_ledger(path, damaged)
     for _, offset, size in ledger.sections if ledger else []:
         overwrite(path, offset, b"\xee" * size)
 

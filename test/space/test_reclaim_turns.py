@@ -85,13 +85,14 @@ def create(path, user_block, libver):
     overwrite(path, 0, b"u" * user_block)
 
 
-def meddle(path, rng):
+def meddle(path, rng, damaged):
     """What may happen to a file between turns."""
     action = rng.choice(["nothing", "copy", "copy with hint", "cut front", "cut back"], p=[0.6, 0.12, 0.12, 0.08, 0.08])
     if action.startswith("copy"):
         (shutil.copyfile if action == "copy" else shutil.copy2)(path, path.with_suffix(".copy"))
         path.with_suffix(".copy").replace(path)
-    elif action.startswith("cut") and (ledger := read_ledger(path)):
+    elif action.startswith("cut") and (ledger := read_ledger(path, damaged)):
+        damaged.add(ledger.nonce)
         size = rng.integers(1, ledger.end - ledger.offset - 8)
         overwrite(path, ledger.offset if action == "cut front" else ledger.end - size, bytes(size))
 
@@ -103,7 +104,7 @@ def test_turns(jet, tmp_path):
     for (path, libver), user_block in files.items():
         create(path, user_block, libver)
     models = {key: {} for key in files}
-    seen = Counter()
+    seen, damaged = Counter(), set()
     for turn in range(TURNS):
         seed = rng.integers(1 << 62)
         if rng.random() < 0.4:
@@ -114,10 +115,10 @@ def test_turns(jet, tmp_path):
             seen.update(counts(run) | {name: total(run, name) for name in ("reused_bytes", "trimmed_bytes", "faults")})
         for (path, libver), user_block in files.items():
             if rng.random() < 0.5:
-                soil_holes(path)
+                soil_holes(path, damaged)
             assert_same(read_all(path), models[path, libver], f"turn {turn}, {path.name}")
             assert path.read_bytes()[:user_block] == b"u" * user_block
-            meddle(path, rng)
+            meddle(path, rng, damaged)
             if rng.random() < 0.02:
                 create(path, user_block, libver)
                 models[path, libver] = {}
