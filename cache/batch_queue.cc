@@ -7,6 +7,8 @@ namespace {
 
 // Enough that no worker runs dry while the caller is busy with a batch of its own.
 constexpr std::size_t kBatchesPerThread = 4;
+// Every search for a chunk to evict steps over those that are held.
+constexpr std::size_t kMostHolds = 2048;
 
 }  // namespace
 
@@ -17,8 +19,9 @@ Batch::Added BatchQueue::add(Step step, ChunkId chunk, Hold& hold) {
     started_bytes_ += started_.back().batch->reserved_bytes();
     started_.back().batch->start(Urgency::kNow);
     const std::size_t threads = cache_.workers().threads();
-    while (started_.size() > kBatchesPerThread * threads ||
-           (started_.size() > threads && started_bytes_ > cache_.budget() / 4)) {
+    const std::size_t holds_each = std::max<std::size_t>(started_.back().holds.size(), 1);
+    const std::size_t depth = std::min(kBatchesPerThread * threads, std::max<std::size_t>(kMostHolds / holds_each, 2));
+    while (started_.size() > depth || (started_.size() > threads && started_bytes_ > cache_.budget() / 4)) {
       retire_oldest();
     }
   }
