@@ -122,7 +122,8 @@ class Steps:
 
     def create(self, file, name):
         shape, dtype = self.random.choice(SHAPES), np.dtype(self.random.choice(TYPES))
-        cuts = self.random.choice((1, 8, 40, 300)) ** (1 / len(shape))
+        # At least in two, so that a dirty chunk with its encoding always fits in the budget.
+        cuts = self.random.choice((2, 8, 40, 300)) ** (1 / len(shape))
         chunks = tuple(math.ceil(size / cuts / self.random.uniform(1, 2)) for size in shape)
         fill = self.new_values((1,), dtype)
         maxshape = (None, *shape[1:]) if self.random.random() < 0.5 else (None,) * len(shape)
