@@ -4,6 +4,7 @@
 #include <oneapi/tbb/task_group.h>
 #include <pthread.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <system_error>
@@ -14,15 +15,27 @@ namespace {
 // Threads of the host that offer a job at the same moment each need a slot, briefly.
 constexpr unsigned kCallerSlots = 8;
 
+constexpr std::size_t kMostJobsBeforeStart = 4096;
+constexpr auto kPatienceAtExit = std::chrono::seconds(2);
+
 std::atomic<bool> tbb_alive{true};
+std::atomic<int> tbb_starting{0};
 
 // TBB's static destructors run before HDF5 closes its files at exit. And a fork can orphan its locks, since the host
 // may use it too and a thread that ends cleans up outside any guard. In both cases the threads take jobs directly.
 bool may_use_tbb() { return tbb_alive && fork_generation() == 0; }
 
+void leave_tbb() {
+  tbb_alive = false;
+  if (fork_generation() > 0) return;
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceAtExit;
+  while (tbb_starting > 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  if (tbb_starting == 0) run_alone([] {});
+}
+
 void leave_tbb_before_exit() {
   static std::atomic<bool> arranged{false};
-  if (!arranged.exchange(true)) (void)std::atexit([] { run_alone([] { tbb_alive = false; }); });
+  if (!arranged.exchange(true)) (void)std::atexit(leave_tbb);
 }
 
 // An allocation that fails inside TBB can leave it half started, and the next call would wait for ever.
@@ -77,16 +90,14 @@ Crew::~Crew() {
 void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
   {
     const std::scoped_lock lock(mutex_);
-    with_tbb([this] {
-      if (arena_) return;
-      arena_ = std::make_shared<Arena>(size_ + kCallerSlots);
-      leave_tbb_before_exit();
-    });
     if (threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size()) hire();
-    if (threads_.empty()) return;
-    lanes_[static_cast<std::size_t>(urgency)].push_back(std::move(job));
+    auto& lane = lanes_[static_cast<std::size_t>(urgency)];
+    if (threads_.empty() || (!started_ && lane.size() >= kMostJobsBeforeStart)) return;
+    lane.push_back(std::move(job));
   }
-  with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); }); });
+  if (started_ && arena_) {
+    with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); }); });
+  }
   ++offers_;
   offers_.notify_one();
 }
@@ -94,10 +105,24 @@ void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
 void Crew::hire() {
   const SignalsBlocked blocked;
   try {
-    threads_.emplace_back([this] { serve(); });
+    const bool first = threads_.empty();
+    if (first && may_use_tbb()) leave_tbb_before_exit();
+    threads_.emplace_back([this, first] {
+      if (first) start_arena();
+      serve();
+    });
     pthread_setname_np(threads_.back().native_handle(), "h5jet");
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work
   }
+}
+
+// On a worker, because TBB deadlocks if an allocation fails while it starts. That then costs only this thread.
+void Crew::start_arena() noexcept {
+  const ForkGuard guard;
+  ++tbb_starting;
+  with_tbb([this] { arena_ = std::make_shared<Arena>(size_ + kCallerSlots); });
+  --tbb_starting;
+  started_ = true;
 }
 
 bool Crew::run_next(Urgency urgency) noexcept {
@@ -116,7 +141,7 @@ bool Crew::run_next(Urgency urgency) noexcept {
 
 void Crew::serve() noexcept {
   for (int seen = offers_; !disbanded_; seen = offers_) {
-    {
+    if (started_ && arena_) {
       const ForkGuard guard;
       with_tbb([this] { arena_->run_tasks(); });
     }

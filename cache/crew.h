@@ -35,6 +35,7 @@ class Crew {
   struct Arena;
 
   void hire();  // requires mutex_
+  void start_arena() noexcept;
   void serve() noexcept;
 
   const unsigned size_;
@@ -46,7 +47,8 @@ class Crew {
   std::mutex mutex_;  // a leaf: nothing is locked under it
   std::array<std::deque<std::shared_ptr<Job>>, 2> lanes_;
   std::vector<std::thread> threads_;
-  std::shared_ptr<Arena> arena_;  // set before the first thread starts
+  std::shared_ptr<Arena> arena_;  // the first thread sets this, if it can, before `started_`
+  std::atomic<bool> started_{false};
 };
 
 }  // namespace h5jet::cache

@@ -178,6 +178,23 @@ def test_a_fault_at_each_allocation(jet, options, lasting):
     check_trials(jet, results)
 
 
+def write_while_tbb_starts(point):
+    """Not in a fork, which would do without TBB."""
+    values = sample((64, 16384))
+    faults.watch("libtbb")
+    faults.fail_allocations(point, faults.FOREVER)
+    with h5py.File("started.h5", "w") as f:
+        f.create_dataset("x", data=values, chunks=(4, 16384), **GZIP)
+    with h5py.File("started.h5") as f:
+        np.testing.assert_array_equal(f["x"][...], values)
+
+
+@pytest.mark.parametrize("point", range(0, 16, 3))
+def test_a_failed_allocation_while_tbb_starts_stops_nothing(jet, point):
+    run = jet.call(write_while_tbb_starts, point, options="threads=2", env=faults.PRELOAD)
+    assert run.stats["writes_served"] == 1
+
+
 def flush_on_a_full_disk():
     make_original("latest")
     errors = []
