@@ -60,6 +60,7 @@ test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests o
 	$(PYTHON) $(PYTEST)
 	$(ENVS)/hdf5-2/bin/python $(PYTEST)
 	@$(MAKE) --no-print-directory test-install
+	$(PYTHON) -m pytest test/readme_commands.py
 
 model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a model, on HDF5 1.14 and 2
 	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/test_write_model.py
