@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 def run_suite(host, options=""):
     """Return the run, and what became of each test. The ros3 tests, which need a network, are left out."""
     command = [sys.executable, "-m", "pytest", "--pyargs", "h5py.tests", "--ignore-glob=/*ros3*"]
-    command += ["-q", "-p", "no:cacheprovider", "--junit-xml=report.xml"]
-    run = host.run(command, options=options, check=False, timeout=900)
+    command += ["-q", "--junit-xml=report.xml"]
+    # The environment lies inside this project, whose pytest settings must not reach the suite or its subprocesses.
+    env = {"PYTEST_ADDOPTS": "-c /dev/null -p no:cacheprovider"}
+    run = host.run(command, options=options, env=env, check=False, timeout=900)
     assert run.returncode in (0, 1), run.stdout[-4000:] + run.stderr[-4000:]
     outcomes = {
         (case.get("classname"), case.get("name")): sorted(child.tag for child in case)
