@@ -74,7 +74,8 @@ soak: build ## Mix random reads, writes, forks and reopenings for SOAK_SECONDS (
 
 lint: configure ## Run clang-format, clang-tidy, ruff and mypy
 	@clang-format --dry-run --Werror $(sources)
-	run-clang-tidy -quiet -j $(JOBS) -p build '^$(CURDIR)/(?!build)'
+	@# The environment's compiler searches its include folder unasked, so CMake leaves that out of the commands.
+	run-clang-tidy -quiet -j $(JOBS) -p build -extra-arg=-isystem$(ENVS)/main/include '^$(CURDIR)/(?!build)'
 	ruff check
 	ruff format --check
 	mypy
