@@ -49,7 +49,7 @@ bool Launcher::add(ChunkId chunk, std::size_t more) {
   const std::size_t need = BufferPool::footprint(bytes) + stored->size + array_.format->pipeline.decode_scratch_bytes();
   Reservation share;
   if (!share.grow(cache_.read_ahead_quota(), need)) return false;
-  if (entry && entry->data.size() != bytes) cache_.drop(std::move(entry));
+  if (entry && entry->data.size() != bytes) cache_.drop(std::exchange(entry, nullptr));
   if (!entry) entry = cache_.insert(array_.key(chunk), bytes, {.pass_bytes = bytes, .w0 = w0_});
   if (!entry) return false;
 
