@@ -125,8 +125,8 @@ void* Object::open_dataset(const Identity& identity) const {
 }
 
 bool Object::flush_file() const {
-  H5VL_file_specific_args_t arguments{.op_type = H5VL_FILE_FLUSH};
-  arguments.args.flush = {.obj_type = type, .scope = H5F_SCOPE_LOCAL};
+  H5VL_file_specific_args_t arguments{.op_type = H5VL_FILE_FLUSH,
+                                      .args = {.flush = {.obj_type = type, .scope = H5F_SCOPE_LOCAL}}};
   const OwnContext context(library.h5);
   return library.native.file_cls.specific(pointer, &arguments, library.default_transfer, nullptr) >= 0;
 }
