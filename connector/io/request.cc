@@ -38,7 +38,12 @@ void follow_walk(Engine& engine, const Request& request, std::size_t chunks_per_
   const layout::Grid& grid = served.description.grid;
   const layout::Box& box = request.selections.file.box;
   const layout::Walk::Event event = served.walk.observe(grid, box);
-  if (event == layout::Walk::Event::kBreak) served.walk.judge(cache::stop_read_ahead(engine.cache, served.array));
+  if (event == layout::Walk::Event::kBreak) {
+    const bool used = served.array.read_ahead_used > 0;
+    const bool paid_off = cache::stop_read_ahead(engine.cache, served.array);
+    // A walk that started nothing, such as one near the dataset's edge, says nothing of the next.
+    if (used || !paid_off) served.walk.judge(paid_off);
+  }
   if (event != layout::Walk::Event::kAdvance) return;
   const std::size_t depth = cache::read_ahead_depth(engine.cache, served.array, chunks_per_read);
   if (depth == 0 || !cache::read_ahead_is_low(engine.cache, served.array, depth)) return;
