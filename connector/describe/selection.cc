@@ -43,11 +43,13 @@ bool find_steps(const host::Api& h5, hid_t space, layout::Box& box) {
 }
 
 bool describe_space(const host::Api& h5, hid_t space, Selection& selection) {
-  if (h5.H5Iget_type(space) != H5I_DATASPACE) return false;
-  const int rank = h5.H5Sget_simple_extent_dims(space, selection.extent.data(), nullptr);
-  const H5S_sel_type kind = h5.H5Sget_select_type(space);
   const hssize_t elements = h5.H5Sget_select_npoints(space);
-  if (rank < 0 || elements <= 0 || !select_all(rank, selection)) return false;
+  if (elements <= 0) return false;
+  const int rank = h5.H5Sget_simple_extent_dims(space, selection.extent.data(), nullptr);
+  if (rank < 0 || !select_all(rank, selection)) return false;
+  // One element of many is found from its bounds, whatever kind of selection names it.
+  const bool one_of_many = elements == 1 && selection.elements > 1;
+  const H5S_sel_type kind = one_of_many ? H5S_SEL_HYPERSLABS : h5.H5Sget_select_type(space);
   if (kind == H5S_SEL_ALL) return selection.elements == static_cast<std::uint64_t>(elements);
 
   layout::Box& box = selection.box;
@@ -81,8 +83,11 @@ bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t sp
 }  // namespace
 
 bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t file_space, hid_t memory_space,
-                         Selections& selections) {
-  if (!describe_file_space(h5, grid, file_space, selections.file)) return false;
+                         bool check_ids, Selections& selections) {
+  const auto is_bad = [&](hid_t space) {
+    return check_ids && space != H5S_ALL && h5.H5Iget_type(space) != H5I_DATASPACE;
+  };
+  if (is_bad(file_space) || !describe_file_space(h5, grid, file_space, selections.file)) return false;
   Selection& memory = selections.memory;
   if (memory_space == H5S_ALL) {
     memory = selections.file;
@@ -91,6 +96,10 @@ bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t fi
   if (memory_space == H5S_BLOCK) {
     memory.extent[0] = selections.file.elements;
     return select_all(1, memory);
+  }
+  if (is_bad(memory_space)) return false;
+  if (selections.file.elements == 1 && h5.H5Sget_select_type(memory_space) == H5S_SEL_ALL) {
+    return h5.H5Sget_select_npoints(memory_space) == 1 && select_all(0, memory);
   }
   return describe_space(h5, memory_space, memory) && memory.elements == selections.file.elements;
 }

@@ -28,10 +28,10 @@ struct Selections {
   Selection memory;
 };
 
-// Resolves H5S_ALL and H5S_BLOCK. False for anything that HDF5 might refuse, or that selects nothing. Makes no call
-// that can fail, and allocates nothing.
+// Resolves H5S_ALL and H5S_BLOCK. False for anything that HDF5 might refuse, or that selects nothing. Allocates
+// nothing, and with `check_ids` makes no call that can fail.
 bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t file_space, hid_t memory_space,
-                         Selections& selections);
+                         bool check_ids, Selections& selections);
 
 // A box inside the extent that holds whatever a native read of this file space could touch, if anything.
 std::optional<layout::Box> bounds_of(const host::Api& h5, const layout::Grid& grid, hid_t file_space);

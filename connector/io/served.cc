@@ -78,11 +78,12 @@ void Served::invalidate() noexcept {
 
 ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction direction) {
   const host::Api& h5 = engine.library.h5;
-  if (h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
+  if (checks_identifiers && h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
   for (const Planned& planned : planned_) {
     if (planned.direction == direction && h5.H5Tequal(memory_type, planned.memory_type) > 0) return planned.conversion;
   }
 
+  if (h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
   const host::Aside aside(h5);
   if (!describe::is_fixed_size(h5, memory_type)) return nullptr;
   const host::Id asked_type(h5, description.type < 0 ? engine.native(handle).type() : H5I_INVALID_HID);

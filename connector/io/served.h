@@ -39,6 +39,9 @@ struct Served final : catalog::Contents {
   layout::Walk walk;
   Handovers handovers;
 
+  // Checking an identifier first only keeps a bad one from being reported twice, and costs an API call.
+  bool checks_identifiers = true;
+
   // A filter that h5jet does not know may lose precision, and HDF5 answers from its own cache until it is closed.
   bool written_through_foreign_filter = false;
 
