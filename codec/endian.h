@@ -28,11 +28,6 @@ T swap_bytes(T value) noexcept {
 }
 
 template <class T>
-T load_big(const std::byte* from) noexcept {
-  return swap_bytes(load_little<T>(from));
-}
-
-template <class T>
 void store_big(T value, std::byte* to) noexcept {
   store_little(swap_bytes(value), to);
 }

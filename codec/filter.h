@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/bytes.h"
 
@@ -47,6 +48,14 @@ class Filter {
   [[nodiscard]] virtual Written decode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;
 
   [[nodiscard]] virtual bool can_encode(std::size_t /*plain_bytes*/) const noexcept { return true; }
+
+  // Whether the registered filter fails on a chunk that does not shrink. HDF5 then stores it as it is, or if the filter
+  // is mandatory fails the write. Such a filter's `encode` must never give exactly the size of its input: were HDF5 to
+  // rewrite that chunk without the filter, it would see the same size and keep the old filter mask.
+  [[nodiscard]] virtual bool gives_up_on_noise() const noexcept { return false; }
+
+  // Empty, unless the registered filter can be built without this compressor. Then the parameters that ask for it.
+  [[nodiscard]] virtual std::vector<unsigned> build_option() const { return {}; }
 
   // `out` has `max_encoded_bytes`.
   [[nodiscard]] virtual Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;

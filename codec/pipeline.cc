@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "codec/fletcher32.h"
-#include "codec/hash.h"
 #include "codec/registry.h"
 
 namespace h5jet::codec {
@@ -50,6 +49,10 @@ bool Pipeline::add_stage(const FilterSpec& spec, std::uint32_t mask_bit) {
     stage.filter = std::move(filter);
     max_encoded_bytes_ = stage.filter->max_encoded_bytes(stage.plain_bytes);
     can_encode_ = can_encode_ && stage.filter->can_encode(stage.plain_bytes);
+    if (spec.mandatory && stage.filter->gives_up_on_noise()) can_encode_ = false;
+    if (std::vector<unsigned> request = stage.filter->build_option(); !request.empty()) {
+      build_options_.push_back({.id = spec.id, .parameters = std::move(request)});
+    }
   }
   stages_.push_back(std::move(stage));
   return true;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "codec/hash.h"
 
 namespace h5jet::codec {
 
@@ -15,14 +16,8 @@ class Filter;
 // One filter as the file stores it.
 struct FilterSpec {
   unsigned id = 0;
-  bool optional = false;
+  bool mandatory = false;
   std::vector<unsigned> parameters;
-};
-
-struct Digest {
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-  friend bool operator==(const Digest&, const Digest&) = default;
 };
 
 // Immutable, so any number of threads may share one. No member but the constructor throws, and none allocates
@@ -36,6 +31,9 @@ class Pipeline {
   [[nodiscard]] std::size_t chunk_bytes() const noexcept { return chunk_bytes_; }
   [[nodiscard]] bool can_decode() const noexcept;
   [[nodiscard]] bool can_encode() const noexcept;
+
+  // For each compressor that the host's filter may lack, how a program would ask for it.
+  [[nodiscard]] const std::vector<FilterSpec>& build_options() const noexcept { return build_options_; }
 
   // No mask needs more than mask 0.
   [[nodiscard]] std::size_t decode_scratch_bytes(std::uint32_t mask = 0) const noexcept;
@@ -80,6 +78,7 @@ class Pipeline {
   [[nodiscard]] std::size_t intermediates(std::uint32_t mask) const noexcept;
 
   std::vector<FilterSpec> filters_;
+  std::vector<FilterSpec> build_options_;
   std::size_t chunk_bytes_;
   std::size_t max_encoded_bytes_;
   std::vector<Stage> stages_;

@@ -107,7 +107,8 @@ std::size_t Encoder::encode(ConstBytes in, Bytes out, Bytes work) const noexcept
   const std::size_t raw_size = kHeaderBytes + in.size();
   const Written compressed =
       level_ > 0 ? encode_blocks(in, out.first(max_encoded_bytes(in.size())), work) : std::nullopt;
-  const std::size_t size = std::min(compressed.value_or(raw_size), raw_size);
+  // Never the size of the input, for the reason given at Filter::gives_up_on_noise.
+  const std::size_t size = compressed && *compressed != in.size() ? std::min(*compressed, raw_size) : raw_size;
 
   unsigned flags = traits(compressor_).format << kFormatShift;
   if (shuffle_ != Shuffle::kNone) flags |= shuffle_ == Shuffle::kBytes ? kShuffleFlag : kBitshuffleFlag;

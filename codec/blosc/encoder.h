@@ -15,6 +15,7 @@ class Encoder {
   // `element_size` is 1 to 255. Level 0 stores.
   Encoder(Compressor compressor, unsigned level, Shuffle shuffle, std::size_t element_size) noexcept;
 
+  [[nodiscard]] Compressor compressor() const noexcept { return compressor_; }
   [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept;
   [[nodiscard]] std::size_t work_bytes(std::size_t plain_bytes) const noexcept;
   [[nodiscard]] std::size_t context_bytes(std::size_t plain_bytes) const noexcept;

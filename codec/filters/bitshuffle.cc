@@ -73,6 +73,9 @@ class Plain final : public Filter {
   Blocking blocking_;
 };
 
+constexpr unsigned kWithLz4 = 2;
+constexpr unsigned kWithZstd = 3;
+
 class Compressed final : public Filter {
  public:
   Compressed(Blocking blocking, const Stream& stream, int level)
@@ -82,6 +85,11 @@ class Compressed final : public Filter {
     const std::size_t block_bytes = blocking_.block_bytes;
     const std::size_t whole_blocks = plain_bytes / block_bytes * (kSizeBytes + stream_.bound(block_bytes));
     return kHeaderBytes + whole_blocks + kSizeBytes + stream_.bound(plain_bytes % block_bytes);
+  }
+
+  [[nodiscard]] std::vector<unsigned> build_option() const override {
+    if (&stream_ != &kZstd) return {};
+    return {0, kWithZstd, 1};
   }
 
   // Detectors write chunks directly, with blocks that need not be those of the parameters.
@@ -134,7 +142,7 @@ class Compressed final : public Filter {
 
  private:
   Blocking blocking_;
-  Stream stream_;
+  const Stream& stream_;
   int level_;
 };
 
@@ -146,8 +154,6 @@ std::size_t default_block_elements(std::size_t element_size) {
 }  // namespace
 
 std::unique_ptr<Filter> make_bitshuffle(Parameters parameters) {
-  constexpr unsigned kWithLz4 = 2;
-  constexpr unsigned kWithZstd = 3;
   const std::size_t element_size = parameter_or(parameters, 2, 0);
   if (element_size == 0) return nullptr;
   const std::size_t elements = parameter_or(parameters, 3, 0);

@@ -8,6 +8,8 @@
 namespace h5jet::codec {
 namespace {
 
+constexpr unsigned kDefaultLevel = 5;
+
 class Blosc final : public Filter {
  public:
   explicit Blosc(const blosc::Encoder& encoder) : encoder_(encoder) {}
@@ -35,6 +37,14 @@ class Blosc final : public Filter {
     return plain_bytes <= kMaxIntSizedBytes;
   }
 
+  [[nodiscard]] bool gives_up_on_noise() const noexcept override { return true; }
+
+  [[nodiscard]] std::vector<unsigned> build_option() const override {
+    constexpr auto kSnappy = blosc::Compressor::kSnappy;
+    if (encoder_.compressor() != kSnappy) return {};
+    return {0, 0, 0, 0, kDefaultLevel, 0, static_cast<unsigned>(kSnappy)};
+  }
+
   [[nodiscard]] Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept override {
     return encoder_.encode(in, out, work);
   }
@@ -46,7 +56,6 @@ class Blosc final : public Filter {
 }  // namespace
 
 std::unique_ptr<Filter> make_blosc(Parameters parameters) {
-  constexpr unsigned kDefaultLevel = 5;
   constexpr unsigned kMaxElementSize = 255;
   const unsigned element_size = parameter_or(parameters, 2, 0);
   const unsigned level = parameter_or(parameters, 4, kDefaultLevel);

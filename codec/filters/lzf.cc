@@ -5,13 +5,14 @@
 namespace h5jet::codec {
 namespace {
 
-// Like h5py's filter, fails on a chunk that would grow.
 class Lzf final : public StreamFilter {
  public:
   Lzf() : StreamFilter(kLzf, 0) {}
 
+  [[nodiscard]] bool gives_up_on_noise() const noexcept override { return true; }
+
   [[nodiscard]] Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept override {
-    return StreamFilter::encode(in, out.first(in.size()), work);
+    return StreamFilter::encode(in, out.first(in.size() - 1), work);
   }
 };
 

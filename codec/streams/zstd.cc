@@ -8,8 +8,8 @@
 namespace h5jet::codec {
 namespace {
 
-// The highest levels take hundreds of megabytes for a large chunk, which an idle context must not keep.
-constexpr std::size_t kMaxIdleBytes = 16 * kMiB;
+// An idle context is outside the budget, and the highest levels take hundreds of megabytes for a large chunk.
+constexpr std::size_t kMaxIdleBytes = 2 * kMiB;
 
 struct Decoder {
   Owned<ZSTD_DCtx, ZSTD_freeDCtx> state;

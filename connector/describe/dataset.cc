@@ -30,7 +30,7 @@ bool describe_filters(const host::Api& h5, hid_t creation_list, std::vector<code
     const H5Z_filter_t id = h5.H5Pget_filter2(creation_list, i, &flags, &size, values.data(), 0, nullptr, nullptr);
     if (id < 0 || size > values.size()) return false;
     filters.push_back({.id = static_cast<unsigned>(id),
-                       .optional = (flags & H5Z_FLAG_OPTIONAL) != 0,
+                       .mandatory = (flags & H5Z_FLAG_OPTIONAL) == 0,
                        .parameters = {values.begin(), values.begin() + size}});
   }
   return count > 0;
