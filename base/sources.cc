@@ -71,11 +71,12 @@ void anchor_class_libraries(const Surroundings& surroundings, std::vector<std::s
 
 }  // namespace
 
-Settings load_settings(const Surroundings& surroundings) {
+Settings load_settings(const Surroundings& surroundings, std::string_view last_options) {
   Settings settings{.budget = kAutomaticSize, .threads = kAutomaticCount, .processes = kAutomaticCount};
   apply_plugin_config(surroundings, settings);
   apply_named_config(surroundings, settings);
   apply_options(surroundings.variable("H5JET_OPTIONS"), "H5JET_OPTIONS", settings);
+  apply_options(last_options, "H5JET_OPTIONS", settings);
   fill_in_defaults(surroundings, settings);
   anchor_stats_path(surroundings, settings.stats);
   anchor_class_libraries(surroundings, settings.section_classes);

@@ -1,12 +1,15 @@
 // Gathers the settings from their sources.
 #pragma once
 
+#include <string_view>
+
 #include "base/settings.h"
 #include "base/surroundings.h"
 
 namespace h5jet {
 
 // The settings of a process in these surroundings, with the machine's defaults filled in. Prints nothing.
-Settings load_settings(const Surroundings& surroundings);
+// `last_options` count as if they ended H5JET_OPTIONS.
+Settings load_settings(const Surroundings& surroundings, std::string_view last_options = {});
 
 }  // namespace h5jet

@@ -118,10 +118,4 @@ void apply_config(std::string_view text, std::string_view place, Settings& setti
   }
 }
 
-std::vector<std::string> check_options(std::string_view options, std::string_view place) {
-  Settings scratch;
-  apply_options(options, place, scratch);
-  return std::move(scratch.problems);
-}
-
 }  // namespace h5jet

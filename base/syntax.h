@@ -13,7 +13,4 @@ namespace h5jet {
 void apply_options(std::string_view options, std::string_view place, Settings& settings);  // key=value,key=value
 void apply_config(std::string_view text, std::string_view place, Settings& settings);      // key = value, one a line
 
-// What is wrong with a string in the form of H5JET_OPTIONS, if anything.
-std::vector<std::string> check_options(std::string_view options, std::string_view place);
-
 }  // namespace h5jet

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "base/sources.h"
 #include "tools/commands.h"
 #include "tools/launch.h"
 #include "tools/output.h"
@@ -28,9 +27,7 @@ void check_plugin(Diagnosis& diagnosis) {
       in_child([&] { return std::string(dlopen(diagnosis.plugin.c_str(), RTLD_NOW) == nullptr ? dlerror() : ""); });
   if (!fault.empty()) diagnosis.problems.push_back({"the plugin cannot be loaded: " + fault, "install h5jet again"});
 
-  Surroundings surroundings = current_surroundings();
-  surroundings.plugin_folder = plugin_folder();
-  diagnosis.settings = load_settings(surroundings);
+  diagnosis.settings = plugin_settings("");
   for (const std::string& problem : diagnosis.settings.problems) {
     diagnosis.problems.push_back({problem, "correct or remove that setting; `h5jet run --help` lists them"});
   }

@@ -1,5 +1,6 @@
 #include "tools/commands.h"
 #include "tools/file_check.h"
+#include "tools/launch.h"
 #include "tools/output.h"
 #include "tools/survey.h"
 
@@ -51,7 +52,7 @@ void print_text(const std::vector<Survey>& datasets) {
 int inspect_file(const Arguments& arguments) {
   check_file(arguments.file);
   const Library h5 = Library::stock(choose_library(arguments.hdf5));
-  const std::vector<Survey> datasets = survey_all(h5, h5.open(arguments.file).get());
+  const std::vector<Survey> datasets = survey_all(h5, h5.open(arguments.file).get(), plugin_settings("").budget);
   if (!arguments.json) {
     print_text(datasets);
     return 0;

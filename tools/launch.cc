@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <stdexcept>
 
+#include "base/sources.h"
 #include "base/text.h"
 #include "tools/commands.h"
 #include "tools/output.h"
@@ -42,6 +43,12 @@ std::string other_connector() {
 }
 
 bool plugins_are_disabled() { return variable("HDF5_PLUGIN_PRELOAD") == "::"; }
+
+Settings plugin_settings(const std::string& options) {
+  Surroundings surroundings = current_surroundings();
+  surroundings.plugin_folder = plugin_folder();
+  return load_settings(surroundings, options);
+}
 
 Variables launch_variables(const std::string& program, const std::string& options) {
   Paths search{plugin_folder()};

@@ -3,12 +3,16 @@
 
 #include <string>
 
+#include "base/settings.h"
 #include "tools/process.h"
 
 namespace h5jet::tools {
 
 // Those for `program`, which may be empty. `options` override the ones in H5JET_OPTIONS.
 Variables launch_variables(const std::string& program, const std::string& options);
+
+// The settings that the plugin would have under those variables.
+Settings plugin_settings(const std::string& options);
 
 // The connector that HDF5_VOL_CONNECTOR names, unless it is h5jet or native.
 std::string other_connector();

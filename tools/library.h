@@ -21,7 +21,6 @@
   X(H5Dopen2)                      \
   X(H5Dread)                       \
   X(H5Dwrite)                      \
-  X(H5Fcreate)                     \
   X(H5Fget_create_plist)           \
   X(H5Fget_free_sections)          \
   X(H5Fget_info2)                  \
@@ -29,11 +28,8 @@
   X(H5Oget_native_info)            \
   X(H5Oopen)                       \
   X(H5Ovisit3)                     \
-  X(H5Pcreate)                     \
   X(H5Pget_external_count)         \
   X(H5Pget_userblock)              \
-  X(H5Pset_chunk)                  \
-  X(H5Pset_fapl_core)              \
   X(H5Pset_fletcher32)
 
 namespace h5jet::tools {

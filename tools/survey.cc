@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/settings.h"
 #include "cache/buffer.h"
 #include "codec/registry.h"
 #include "connector/describe/dataset.h"
@@ -47,7 +46,8 @@ std::vector<Filter> filters_of(const Library& h5, hid_t creation_list) {
 }
 
 // The connector's own steps, for a call in the dataset's own type.
-std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space, hid_t type, Survey& dataset) {
+std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space, hid_t type, std::size_t budget,
+                            Survey& dataset) {
   if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list)) return refusal;
   const auto described = describe::describe_dataset(h5, creation_list, space, type);
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
@@ -61,13 +61,13 @@ std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space,
   if (!dataset.host_has_filters && !dataset.has_decoder) return Reason::filter_missing;
   if (support == describe::Support::kDecode && !dataset.refuses_writes) dataset.refuses_writes = Reason::filter_missing;
   if (!describe::plan_conversion(h5, type, type)) return Reason::conversion;
-  if (cache::BufferPool::footprint(description.chunk_bytes()) > settings().budget) return Reason::budget;
+  if (cache::BufferPool::footprint(description.chunk_bytes()) > budget) return Reason::budget;
   return std::nullopt;
 }
 
 }  // namespace
 
-Survey survey(const Library& h5, hid_t file, const std::string& path) {
+Survey survey(const Library& h5, hid_t file, const std::string& path, std::size_t budget) {
   const std::string failure = "cannot open the dataset " + path;
   const host::Id dataset = h5.own(h5.H5Dopen2(file, path.c_str(), H5P_DEFAULT), failure);
   const host::Id list = h5.own(h5.H5Dget_create_plist(dataset.get()), failure);
@@ -84,19 +84,19 @@ Survey survey(const Library& h5, hid_t file, const std::string& path) {
                 .fixed_size = describe::is_fixed_size(h5, type.get())};
   result.shape.resize(std::max(h5.H5Sget_simple_extent_dims(space.get(), result.shape.data(), nullptr), 0));
   result.chunk.resize(std::max(h5.H5Pget_chunk(list.get(), H5S_MAX_RANK, result.chunk.data()), 0));
-  result.refuses_reads = judge(h5, list.get(), space.get(), type.get(), result);
+  result.refuses_reads = judge(h5, list.get(), space.get(), type.get(), budget, result);
   if (result.refuses_reads) result.refuses_writes = result.refuses_reads;
   return result;
 }
 
-std::vector<Survey> survey_all(const Library& h5, hid_t file) {
+std::vector<Survey> survey_all(const Library& h5, hid_t file, std::size_t budget) {
   std::vector<Object> objects = h5.objects(file);
   std::erase_if(objects, [](const Object& object) { return object.info.type != H5O_TYPE_DATASET; });
   std::vector<Survey> datasets;
   Progress progress;
   for (const Object& object : objects) {
     progress.show("examining datasets", datasets.size(), objects.size());
-    datasets.push_back(survey(h5, file, object.path));
+    datasets.push_back(survey(h5, file, object.path, budget));
   }
   return datasets;
 }

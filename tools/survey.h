@@ -33,8 +33,8 @@ struct Survey {
   std::optional<Reason> refuses_writes;
 };
 
-Survey survey(const Library& h5, hid_t file, const std::string& path);
-std::vector<Survey> survey_all(const Library& h5, hid_t file);
+Survey survey(const Library& h5, hid_t file, const std::string& path, std::size_t budget);
+std::vector<Survey> survey_all(const Library& h5, hid_t file, std::size_t budget);
 
 // Whether h5jet serves it, and why not, in a few words.
 std::string verdict(const Survey& dataset);

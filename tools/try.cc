@@ -29,8 +29,9 @@ bool has_elements(const Survey& dataset) { return !dataset.shape.empty() && std:
 
 Survey choose_dataset(const Library& h5, const Arguments& arguments) {
   const host::Id file = h5.open(arguments.file);
-  if (!arguments.dataset.empty()) return survey(h5, file.get(), arguments.dataset);
-  const std::vector<Survey> datasets = survey_all(h5, file.get());
+  const std::size_t budget = plugin_settings(arguments.options).budget;
+  if (!arguments.dataset.empty()) return survey(h5, file.get(), arguments.dataset, budget);
+  const std::vector<Survey> datasets = survey_all(h5, file.get(), budget);
   if (datasets.empty()) throw std::runtime_error(arguments.file + " has no datasets");
   return *std::ranges::max_element(datasets, {}, [](const Survey& dataset) {
     const bool readable = has_elements(dataset) && dataset.fixed_size && dataset.host_has_filters;

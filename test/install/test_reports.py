@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 
 import h5py
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from shell import ENVS, H5JET, report, run
 
+from harness import BUILD
 from harness.datasets import GZIP, sample
 
 ON_FILES = ["try", "inspect", "space"]
@@ -53,6 +55,14 @@ def test_inspect_agrees_with_the_plugin(mixed_file, jet):
     assert datasets["/scaled"]["writes_reason"] == "filter"
     text = run(H5JET, "inspect", mixed_file).stdout
     assert "10x25" in text and "no: the dataset is contiguous" in text and "serves 5 of 10" in text
+
+
+def test_verdicts_follow_the_plugins_own_settings(mixed_file, tmp_path):
+    for folder in ("bin", "plugins"):
+        shutil.copytree(BUILD / folder, tmp_path / folder)
+    (tmp_path / "plugins" / "plugins.cfg").write_text("budget = 600\n")
+    datasets = report(tmp_path / "bin" / "h5jet", "inspect", "--json", "--hdf5", ENVS / "main", mixed_file)["datasets"]
+    assert {dataset["path"]: dataset["reason"] for dataset in datasets}["/group/gzip"] == "budget"
 
 
 def test_inspect_survives_odd_names_and_unknown_filters(tmp_path):

@@ -84,9 +84,12 @@ TEST(Options, ADecimalCommaIsNotMisread) {
   EXPECT_EQ(settings.w0, 0.75);
 }
 
-TEST(Options, CanBeCheckedAlone) {
-  EXPECT_THAT(check_options("budget=auto,processes=4", "--options"), IsEmpty());
-  EXPECT_THAT(check_options("buget=1G,strict,stats=\"x", "--options"),
+TEST(Options, EachProblemNamesItsPlace) {
+  Settings settings;
+  apply_options("budget=auto,processes=4", "--options", settings);
+  EXPECT_THAT(settings.problems, IsEmpty());
+  apply_options("buget=1G,strict,stats=\"x", "--options", settings);
+  EXPECT_THAT(settings.problems,
               ElementsAre(HasSubstr("--options: unknown key \"buget\"; expected one of budget, threads"),
                           HasSubstr("cannot read \"strict\"; expected key=value"), HasSubstr("quotes")));
 }
