@@ -81,6 +81,7 @@ struct Crew::Arena {
 
 Crew::~Crew() {
   disbanded_ = true;
+  disbanded_.notify_all();
   ++offers_;
   offers_.notify_all();
   for (std::thread& thread : threads_) thread.join();
@@ -102,14 +103,21 @@ void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
   offers_.notify_one();
 }
 
+void Crew::shrink(unsigned size) noexcept {
+  if (size >= size_) return;
+  size_ = size;
+  ++offers_;
+  offers_.notify_all();
+}
+
 void Crew::hire() {
   const SignalsBlocked blocked;
   try {
-    const bool first = threads_.empty();
-    if (first && may_use_tbb()) leave_tbb_before_exit();
-    threads_.emplace_back([this, first] {
-      if (first) start_arena();
-      serve();
+    const auto index = static_cast<unsigned>(threads_.size());
+    if (index == 0 && may_use_tbb()) leave_tbb_before_exit();
+    threads_.emplace_back([this, index] {
+      if (index == 0) start_arena();
+      serve(index);
     });
     pthread_setname_np(threads_.back().native_handle(), "h5jet");
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work
@@ -120,7 +128,7 @@ void Crew::hire() {
 void Crew::start_arena() noexcept {
   const ForkGuard guard;
   ++tbb_starting;
-  with_tbb([this] { arena_ = std::make_shared<Arena>(size_ + kCallerSlots); });
+  with_tbb([this] { arena_ = std::make_shared<Arena>(slots_ + kCallerSlots); });
   --tbb_starting;
   started_ = true;
 }
@@ -139,8 +147,8 @@ bool Crew::run_next(Urgency urgency) noexcept {
   return true;
 }
 
-void Crew::serve() noexcept {
-  for (int seen = offers_; !disbanded_; seen = offers_) {
+void Crew::serve(unsigned index) noexcept {
+  for (int seen = offers_; !disbanded_ && index < size_; seen = offers_) {
     if (started_ && arena_) {
       const ForkGuard guard;
       with_tbb([this] { arena_->run_tasks(); });
@@ -151,6 +159,7 @@ void Crew::serve() noexcept {
     if (!disbanded_ && !spin_until([&] { return offers_ != seen; })) offers_.wait(seen);
     --idle_;
   }
+  disbanded_.wait(false);  // a thread that ends cleans up in TBB, outside any guard
 }
 
 }  // namespace h5jet::cache

@@ -18,7 +18,7 @@ namespace h5jet::cache {
 
 class Crew {
  public:
-  explicit Crew(unsigned size) : size_(size) {}
+  explicit Crew(unsigned size) : slots_(size), size_(size) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -28,6 +28,9 @@ class Crew {
   // The caller holds a ForkGuard.
   void offer(Urgency urgency, std::shared_ptr<Job> job);
 
+  // Threads beyond this number finish their jobs and take no more.
+  void shrink(unsigned size) noexcept;
+
   // False if no job at least this urgent was waiting.
   bool run_next(Urgency urgency) noexcept;
 
@@ -36,9 +39,10 @@ class Crew {
 
   void hire();  // requires mutex_
   void start_arena() noexcept;
-  void serve() noexcept;
+  void serve(unsigned index) noexcept;
 
-  const unsigned size_;
+  const unsigned slots_;
+  std::atomic<unsigned> size_;
   const std::uint32_t generation_ = fork_generation();
   std::atomic<int> offers_{0};  // idle threads wait for this to change
   std::atomic<unsigned> idle_{0};

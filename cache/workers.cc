@@ -13,6 +13,12 @@ Workers::~Workers() {
   if (crew != nullptr && !crew->inherited()) delete crew;
 }
 
+void Workers::set_threads(unsigned threads) noexcept {
+  threads_ = threads;
+  Crew* crew = crew_.load();
+  if (crew != nullptr && !crew->inherited()) crew->shrink(threads - 1);
+}
+
 Crew& Workers::crew() {
   Crew* crew = crew_.load();
   if (crew != nullptr && !crew->inherited()) return *crew;

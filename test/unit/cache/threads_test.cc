@@ -2,6 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <set>
 #include <thread>
 
 #include "cache/read_ahead.h"
@@ -51,6 +53,29 @@ TEST(Workers, RunEveryJobAndPartOnce) {
     for (Task& task : tasks) workers.finish(task, Urgency::kLater);
     EXPECT_EQ(runs, std::vector<int>(runs.size(), 1));
   }
+}
+
+TEST(Workers, GiveUpThreads) {
+  Workers workers(8);
+  const auto threads_used = [&] {
+    std::array<std::thread::id, 64> runners;
+    std::vector<Task> tasks;
+    tasks.reserve(runners.size());
+    for (std::thread::id& runner : runners) {
+      tasks.push_back(workers.start(Urgency::kNow, [&runner] {
+        runner = std::this_thread::get_id();
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }));
+    }
+    for (Task& task : tasks) workers.finish(task, Urgency::kNow);
+    return std::set(runners.begin(), runners.end()).size();
+  };
+  EXPECT_GT(threads_used(), 2U);
+  workers.set_threads(2);
+  // A surplus thread first ends the run of jobs that it is in.
+  int rounds = 0;
+  while (threads_used() > 2 && ++rounds < 20) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  EXPECT_LE(threads_used(), 2U);
 }
 
 TEST(Workers, RunUrgentJobsFirstAndCancelledOnesNever) {
