@@ -11,7 +11,6 @@ dependencies:
   - netcdf4
   - zarr>=3
   - matplotlib-base
-  - matplotlib-base
   - pip
   - pip:
       - tensorstore

@@ -35,6 +35,11 @@ class Storage {
   virtual bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept = 0;
   // A run of commits is over, so whatever was opened for them can be closed.
   virtual void end_commits() noexcept = 0;
+
+  // Whether the order of commits decides how well the file's older holes are filled.
+  [[nodiscard]] virtual bool reuses_holes() const = 0;
+  // The size of what a commit of the chunk would free, or 0. It counts as part of a run of commits.
+  virtual std::size_t replaced_size(ChunkId chunk) noexcept = 0;
 };
 
 }  // namespace h5jet::cache

@@ -188,7 +188,23 @@ void WriteBehind::commit(Array& array) {
 }
 
 void WriteBehind::commit_submitted(Array& array) {
+  if (array.storage.reuses_holes() && !array.setback) store_by_replaced_size(array);
   while (!array.encodings.empty()) commit_next(array);
+}
+
+// HDF5 cuts a chunk's new place from any hole that it has just made, however well an older hole would fit. Freeing the
+// small places first sends most chunks to the older holes, and leaves the large new ones whole.
+void WriteBehind::store_by_replaced_size(Array& array) {
+  std::vector<std::pair<std::size_t, DirtyChunk*>> waiting;
+  for (const std::uint64_t serial : array.encodings) {
+    for (DirtyChunk* chunk : encodings_.at(serial).chunks) waiting.emplace_back(0, chunk);
+  }
+  for (auto& [size, chunk] : waiting) size = array.storage.replaced_size(chunk->chunk);
+  std::ranges::stable_sort(waiting, {}, &std::pair<std::size_t, DirtyChunk*>::first);
+  for (const auto& [size, chunk] : waiting) {
+    chunk->encoding->finish(cache_);
+    store(*chunk);
+  }
 }
 
 bool WriteBehind::commit_oldest() {

@@ -1,8 +1,9 @@
 // The dirty chunks of one HDF5 library, on their way to their files.
 //
 // A chunk is open while the program writes it, then submitted to be encoded, then committed by the calling thread.
-// Commits follow the order of submission, and happen only when asked for or when a fixed amount is waiting, so the
-// file depends on the program's calls and never on timing. A chunk whose commit fails stays dirty.
+// Commits follow the order of submission or of the sizes that they replace, and happen only when asked for or when a
+// fixed amount is waiting, so the file depends on the program's calls and never on timing. A chunk whose commit fails
+// stays dirty.
 #pragma once
 
 #include <map>
@@ -51,6 +52,7 @@ class WriteBehind {
   void submit(DirtyChunk& chunk);
   bool reserve(Reservation& reservation, Reservation& dirty_share, std::size_t bytes);
   void commit_submitted(Array& array);
+  void store_by_replaced_size(Array& array);
   void commit_next(Array& array);
   bool commit_oldest();
   void store(DirtyChunk& chunk) noexcept;

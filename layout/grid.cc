@@ -81,6 +81,15 @@ std::uint64_t Grid::chunk_count() const {
   return count;
 }
 
+std::uint64_t Grid::chunk_count_at_limits() const {
+  std::uint64_t count = 1;
+  for (Axis axis : axes_) {
+    if (axis.limit != UINT64_MAX) axis.extent = axis.limit;
+    if (__builtin_mul_overflow(count, axis.chunks(), &count)) return UINT64_MAX;
+  }
+  return count;
+}
+
 std::uint64_t Grid::position_of(ChunkId id) const {
   std::uint64_t position = axes_[0].scaled(id);
   for (int d = 1; d < rank(); ++d) position = (position * axes_[d].chunks()) + axes_[d].scaled(id);

@@ -47,6 +47,9 @@ class Grid {
   [[nodiscard]] std::uint64_t chunk_count() const;
   [[nodiscard]] std::uint64_t position_of(ChunkId id) const;
 
+  // As many as there will be when every axis that has a limit reaches it, or the largest number if that is more.
+  [[nodiscard]] std::uint64_t chunk_count_at_limits() const;
+
   // The chunk that holds an element, or empty if the element is outside the extent.
   [[nodiscard]] std::optional<ChunkId> chunk_at(const std::uint64_t* element) const;
 

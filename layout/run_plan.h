@@ -1,7 +1,6 @@
 // The plan for any two selections, built from their runs. A large one is planned a window at a time.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "layout/plan.h"

@@ -33,6 +33,7 @@ struct File {
   std::optional<float> w0;
   std::optional<int> descriptor;
   bool addresses_checked = false;
+  bool reuses_holes = false;   // under reclaim=on
   bool inherited = false;      // its dirty chunks are those of the process that forked this one
   bool failing = false;        // a commit has failed since all of it was last stored
   bool close_refused = false;  // a close has already reported that

@@ -47,8 +47,9 @@ void Driver::before_open(unsigned flags, hid_t access_list) noexcept {
   });
 }
 
-void Driver::arm(void* file) noexcept {
-  if (!sec2_.has_files()) return;
+bool Driver::arm(void* file) noexcept {
+  if (!sec2_.has_files()) return false;
+  bool may_have_holes = false;
   quietly(library_.h5, [&] {
     DriverFile* added = find(file);
     if (added == nullptr || !added->claim_first_open()) return;
@@ -59,8 +60,10 @@ void Driver::arm(void* file) noexcept {
       count(SpaceCounter::skipped_driver);
     } else if (!added->fresh()) {
       not_lent_[added->number()] = file;
+      may_have_holes = true;
     }
   });
+  return may_have_holes;
 }
 
 void Driver::before_deletion(void* location, H5I_type_t type) noexcept {

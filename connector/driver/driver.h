@@ -22,7 +22,7 @@ class Driver {
   void after_open() noexcept { sec2_.end_open(); }
 
   // Once the file has its identifier: the check of holes needs that.
-  void arm(void* file) noexcept;
+  bool arm(void* file) noexcept;  // true if it now serves a file that existed before
 
   // HDF5 puts small objects into a hole that it has just made, unseen by any driver, and so splinters it. A small hole
   // from the section classes, lent beforehand, attracts them instead.

@@ -30,4 +30,11 @@ std::optional<Api> Api::bind(void* library) noexcept {
   return complete ? std::optional(api) : std::nullopt;
 }
 
+hid_t new_list_like(const Api& h5, hid_t list) noexcept {
+  const hid_t list_class = h5.H5Pget_class(list);
+  const hid_t created = h5.H5Pcreate(list_class);
+  h5.H5Pclose_class(list_class);
+  return created;
+}
+
 }  // namespace h5jet::host

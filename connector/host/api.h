@@ -18,11 +18,11 @@
   X(H5Pget_virtual_filename)      \
   X(H5Premove_filter)             \
   X(H5Pset_alloc_time)            \
+  X(H5Pset_chunk)                 \
+  X(H5Pset_filter)                \
   X(H5Pset_fapl_core)             \
   X(H5Eauto_is_v2)                \
   X(H5Eclear2)                    \
-  X(H5Eclose_msg)                 \
-  X(H5Eclose_stack)               \
   X(H5Ecreate_msg)                \
   X(H5Eget_auto2)                 \
   X(H5Eget_current_stack)         \
@@ -48,10 +48,8 @@
   X(H5Pget_alloc_time)            \
   X(H5Pget_buffer)                \
   X(H5Pget_chunk)                 \
-  X(H5Pget_chunk_cache)           \
   X(H5Pget_chunk_opts)            \
   X(H5Pget_class)                 \
-  X(H5Pequal)                     \
   X(H5Pget_data_transform)        \
   X(H5Pget_driver)                \
   X(H5Pget_fill_time)             \
@@ -89,8 +87,6 @@
   X(H5Tget_member_name)           \
   X(H5Tget_member_offset)         \
   X(H5Tget_member_value)          \
-  X(H5Tget_array_ndims)           \
-  X(H5Tget_array_dims2)           \
   X(H5Tget_order)                 \
   X(H5Tget_precision)             \
   X(H5Tget_offset)                \
@@ -98,9 +94,9 @@
   X(H5Tget_fields)                \
   X(H5Tget_ebias)                 \
   X(H5Tget_norm)                  \
-  X(H5Tget_cset)                  \
   X(H5Tget_strpad)                \
   X(H5Tis_variable_str)           \
+  X(H5Tcommitted)                 \
   X(H5Tcopy)                      \
   X(H5Tencode)                    \
   X(H5Tequal)                     \
@@ -147,5 +143,8 @@ class Id {
   const Api& h5_;
   hid_t id_;
 };
+
+// A property list of the same class as `list`, with default values. The classes themselves are data symbols.
+hid_t new_list_like(const Api& h5, hid_t list) noexcept;
 
 }  // namespace h5jet::host

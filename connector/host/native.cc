@@ -56,13 +56,17 @@ std::string name_from(const Ask& ask) {
 hid_t dataset_property(const NativeDataset& dataset, H5VL_dataset_get_t property) {
   H5VL_dataset_get_args_t arguments{.op_type = property};
   const Library& library = dataset.library;
-  const OwnContext context(library.h5);  // copying a creation list converts its fill value
-  const bool got =
-      context && library.native.dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  const bool got = library.native.dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
   return got ? arguments.args.get_dcpl.dcpl_id : H5I_INVALID_HID;  // each of these answers is one identifier
 }
 
 }  // namespace
+
+DirectWrite direct_write_of(const H5VL_optional_args_t& call) noexcept {
+  ChunkWrite<std::uint32_t> arguments{};  // the members before the size are the same in every version
+  std::memcpy(&arguments, call.args, sizeof arguments);
+  return {.offset = arguments.offset, .mask = arguments.mask};
+}
 
 std::optional<Identity> Object::identity() const {
   H5O_info2_t info;
@@ -159,8 +163,14 @@ void* NativeFile::driver_handle(hid_t access_list) const {
 // a pointer to its file.
 NativeFile NativeDataset::file() const { return {.library = library, .pointer = *static_cast<void**>(pointer)}; }
 
-hid_t NativeDataset::creation_list() const { return dataset_property(*this, H5VL_DATASET_GET_DCPL); }
+hid_t NativeDataset::creation_list() const {
+  const OwnContext context(library.h5);  // copying the list converts its fill value
+  return context ? dataset_property(*this, H5VL_DATASET_GET_DCPL) : H5I_INVALID_HID;
+}
+
 hid_t NativeDataset::space() const { return dataset_property(*this, H5VL_DATASET_GET_SPACE); }
+
+// In the context of the program's call, since only that lets HDF5 give a committed type an identifier.
 hid_t NativeDataset::type() const { return dataset_property(*this, H5VL_DATASET_GET_TYPE); }
 
 void NativeDataset::close() const {

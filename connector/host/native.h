@@ -20,6 +20,13 @@ struct Identity {
   bool linked = false;
 };
 
+// What a program's H5Dwrite_chunk asks for.
+struct DirectWrite {
+  const hsize_t* offset = nullptr;
+  std::uint32_t mask = 0;
+};
+DirectWrite direct_write_of(const H5VL_optional_args_t& call) noexcept;
+
 // A file, group, dataset, committed datatype or attribute.
 struct Object {
   const Library& library;

@@ -33,7 +33,7 @@ std::optional<cache::StoredChunk> ChunkTable::find(const host::NativeDataset& da
   if (!entry || entry->epoch != epoch_) {
     entry.reset();
     if (std::exchange(epoch_, 0) != 0) asked_ = 0;
-    if (++asked_ + more < std::max(kFewestLookups, grid_.chunk_count() / kRowsPerLookup)) return std::nullopt;
+    if (!is_worth_building(dataset, ++asked_ + more)) return std::nullopt;
     asked_ = 0;
     entry = build(dataset);
     if (!entry) return std::nullopt;
@@ -50,13 +50,23 @@ void ChunkTable::drop() noexcept {
   if (std::exchange(epoch_, 0) != 0) engine_.cache.drop(engine_.cache.find(key_));
 }
 
+bool ChunkTable::is_worth_building(const host::NativeDataset& dataset, std::uint64_t lookups) {
+  if (lookups < std::max(kFewestLookups, grid_.chunk_count() / kRowsPerLookup)) return false;
+  if (!index_) {
+    const host::Aside aside(engine_.library.h5);
+    index_ = dataset.index_type();
+  }
+  // An array has a slot for every chunk up to the dataset's limits, and listing visits the empty ones too.
+  const bool is_array = index_ == H5D_CHUNK_IDX_FARRAY || index_ == H5D_CHUNK_IDX_EARRAY;
+  return !is_array || lookups >= grid_.chunk_count_at_limits() / kRowsPerLookup;
+}
+
 bool ChunkTable::is_possible(const host::NativeDataset& dataset) const {
   if (engine_.library.version < kAbsoluteAddresses) return false;
   if (!file_.descriptor) file_.descriptor = describe::shared_descriptor(dataset.file());
   if (*file_.descriptor < 0) return false;
   // An extensible array lists wrong coordinates unless its unlimited dimension is the first.
-  const std::optional<H5D_chunk_index_t> index = dataset.index_type();
-  return index && (*index != H5D_CHUNK_IDX_EARRAY || grid_.axis(0).limit == H5S_UNLIMITED);
+  return index_ && (index_ != H5D_CHUNK_IDX_EARRAY || grid_.axis(0).limit == H5S_UNLIMITED);
 }
 
 cache::Pin ChunkTable::build(const host::NativeDataset& dataset) {

@@ -28,6 +28,7 @@ class ChunkTable {
     std::uint32_t mask;
   };
 
+  bool is_worth_building(const host::NativeDataset& dataset, std::uint64_t lookups);
   [[nodiscard]] bool is_possible(const host::NativeDataset& dataset) const;
   cache::Pin build(const host::NativeDataset& dataset);
   bool agrees_with_hdf5(const host::NativeDataset& dataset, layout::ChunkId chunk, const Row& row);
@@ -38,6 +39,7 @@ class ChunkTable {
   cache::Key key_;
   std::uint64_t epoch_ = 0;  // of the entry, if one was built
   std::uint64_t asked_ = 0;  // since the table was built or lost
+  std::optional<H5D_chunk_index_t> index_;
   bool impossible_ = false;
 };
 

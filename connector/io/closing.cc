@@ -67,7 +67,7 @@ void before_dataset_close(Engine& engine, void* dataset) {
   if (handle == nullptr) return;
   const catalog::DatasetPtr closing = handle->dataset;
   const std::shared_ptr<Served> served = served_of(*closing);
-  bool keep = closing->refusal != Reason::not_chunked;
+  bool keep = served || closing->refusal.value_or(Reason::not_chunked) != Reason::not_chunked;
   if (keep && closing->handles.size() == 1) {
     const bool dirty = served && !served->array.dirty.empty();
     keep = can_reopen(engine, *closing, dataset, dirty);
@@ -81,7 +81,7 @@ void before_dataset_close(Engine& engine, void* dataset) {
       engine.refused_closes.pop_back();
     }
     if (served && !keep) give_up(engine, *served);
-    if (served && std::exchange(served->written_through_foreign_filter, false)) served->invalidate();
+    if (served) served->closed();
   }
   std::erase(engine.refused_closes, dataset);
   engine.catalog.remove_handle(dataset, keep);

@@ -94,6 +94,20 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   return false;
 }
 
+std::size_t DatasetStorage::replaced_size(cache::ChunkId chunk) noexcept {
+  if (health_ != Health::kSound) return 0;
+  const host::Aside aside(engine_.library.h5);
+  if (dataset_.handles.empty()) open_own_handle();
+  if (native().pointer == nullptr) return 0;
+  return native().chunk_size(description_.grid.box_of(chunk).start.data()).value_or(0);
+}
+
+bool DatasetStorage::skips_no_filter(cache::ChunkId chunk) {
+  const host::Aside aside(engine_.library.h5);
+  const std::optional<Record> record = look_up(description_.grid.box_of(chunk));
+  return record && record->mask == 0U;
+}
+
 bool DatasetStorage::store(const layout::Box& box, ConstBytes data, ConstBytes encoded, bool unmasked) {
   const std::optional<Record> old = unmasked && !encoded.empty() ? Record{.mask = 0} : look_up(box);
   if (!old) return false;

@@ -25,6 +25,12 @@ class DatasetStorage final : public cache::Storage {
   bool commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
   void end_commits() noexcept override;
 
+  [[nodiscard]] bool reuses_holes() const override { return dataset_.file->reuses_holes; }
+  std::size_t replaced_size(cache::ChunkId chunk) noexcept override;
+
+  // As far as HDF5 remembers. False if that cannot be found out.
+  bool skips_no_filter(cache::ChunkId chunk);
+
   [[nodiscard]] const catalog::Dataset& dataset() const { return dataset_; }
 
   void forget_addresses() noexcept { table_.drop(); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <stdexcept>
 
 #include "cache/fork_gate.h"
@@ -38,8 +39,9 @@ struct Engine {
   catalog::KnownTypes types;
   catalog::Catalog catalog;  // after what its datasets use
 
-  std::vector<void*> refused_closes;  // datasets whose identifiers HDF5 may have dropped all the same
-  std::uint64_t virtual_writes = 0;   // each may have changed any dataset, which finds out at its next use
+  std::map<unsigned, bool> has_build_option;  // by filter, once it has been tried
+  std::vector<void*> refused_closes;          // datasets whose identifiers HDF5 may have dropped all the same
+  std::uint64_t virtual_writes = 0;           // each may have changed any dataset, which finds out at its next use
   std::uint32_t fork_generation = cache::fork_generation();
   bool has_inherited = false;  // some file may be
   bool closing = false;        // the library is shutting down, so no later call can report an error

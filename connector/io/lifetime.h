@@ -7,8 +7,9 @@ namespace h5jet::io {
 
 // These follow a success of the native connector, and never fail.
 void file_opened(Engine& engine, void* file, std::optional<float> w0) noexcept;
-void dataset_opened(Engine& engine, void* dataset, hid_t access_list) noexcept;
+void dataset_opened(Engine& engine, void* dataset, std::optional<float> w0) noexcept;
 void dataset_created(Engine& engine, void* dataset, hid_t creation_list, hid_t access_list) noexcept;
+void reclaiming_started(Engine& engine, void* file) noexcept;
 
 // A new object may take the token of a deleted one.
 void forget_closed_datasets(Engine& engine) noexcept;
@@ -16,6 +17,8 @@ void forget_closed_datasets(Engine& engine) noexcept;
 // Growing commits nothing unless it makes HDF5 write chunks itself.
 void before_resize(Engine& engine, void* dataset, const hsize_t* extent);
 void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool succeeded) noexcept;
+
+void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& write) noexcept;
 
 void before_mount(Engine& engine, const host::Object& parent, void* child);
 

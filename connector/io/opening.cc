@@ -17,6 +17,7 @@ bool only_grows(const Served& served, const hsize_t* extent) {
 }  // namespace
 
 void file_opened(Engine& engine, void* file, std::optional<float> w0) noexcept {
+  if (engine.catalog.file_of_handle(file)) return;
   try {
     if (const std::optional<unsigned long> number = engine.object(file, H5I_FILE).file_number()) {
       catalog::File& entry = engine.catalog.add_file_handle(file, *number);
@@ -26,11 +27,10 @@ void file_opened(Engine& engine, void* file, std::optional<float> w0) noexcept {
   }
 }
 
-void dataset_opened(Engine& engine, void* dataset, hid_t access_list) noexcept {
+// Even a handle that is never used keeps HDF5's own caches and the dataset's access properties alive.
+void dataset_opened(Engine& engine, void* dataset, std::optional<float> w0) noexcept {
   try {
-    const std::optional<float> w0 = describe::own_w0(engine.library.h5, access_list);
-    // A dataset that is open with other prefixes cannot be opened again for a commit, so its handle must be known.
-    if (w0 || !engine.write_behind.empty()) attach(engine, dataset).w0 = w0;
+    attach(engine, dataset).w0 = w0;
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its first use tries again
   }
 }
@@ -90,6 +90,18 @@ void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool suc
   if (served->description.allocation == H5D_ALLOC_TIME_EARLY || !served->array.format->pipeline.can_decode()) {
     served->invalidate();
   }
+}
+
+void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& write) noexcept {
+  const catalog::Handle* handle = engine.catalog.find(dataset);
+  const std::shared_ptr<Served> served = handle == nullptr ? nullptr : served_of(*handle->dataset);
+  if (!served) return;
+  served->written_directly = served->description.grid.chunk_at(write.offset);
+  served->left_to_hdf5 = served->left_to_hdf5 || write.mask != 0;
+}
+
+void reclaiming_started(Engine& engine, void* file) noexcept {
+  if (const std::shared_ptr<catalog::File> entry = engine.catalog.file_of_handle(file)) entry->reuses_holes = true;
 }
 
 void before_mount(Engine& engine, const host::Object& parent, void* child) {

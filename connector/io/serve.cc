@@ -1,7 +1,10 @@
 #include "connector/io/serve.h"
 
+#include <algorithm>
+
 #include "base/settings.h"
 #include "base/share.h"
+#include "connector/describe/filter_probe.h"
 #include "connector/describe/transfer.h"
 #include "connector/host/errors.h"
 #include "connector/io/request.h"
@@ -17,14 +20,25 @@ float w0_of(const catalog::Handle& handle) {
   return own == kHdf5DefaultW0 ? static_cast<float>(settings().w0) : own;
 }
 
-std::optional<Reason> check_filters(Engine& engine, catalog::Handle& handle, Served& served) {
-  if (handle.filters_checked) return std::nullopt;
+bool host_has_compressors(Engine& engine, const Served& served, void* dataset) {
+  return std::ranges::all_of(served.array.format->pipeline.build_options(), [&](const codec::FilterSpec& request) {
+    if (!engine.has_build_option.contains(request.id)) {
+      const bool has = describe::host_compresses_with(engine.native(dataset), request);
+      engine.has_build_option[request.id] = has;
+    }
+    return engine.has_build_option[request.id];
+  });
+}
+
+std::optional<Reason> check_filters(Engine& engine, void* dataset, catalog::Handle& handle, Served& served) {
+  if (handle.filters_checked && served.filters_checked) return std::nullopt;
   const host::Aside aside(engine.library.h5);
   const describe::Support support = describe::host_support(engine.library.h5, served.description.filters);
-  if (support == describe::Support::kNone) return Reason::filter_missing;
+  if (support == describe::Support::kNone || !host_has_compressors(engine, served, dataset))
+    return Reason::filter_missing;
   if (support == describe::Support::kDecode && !served.refuses_writes) served.refuses_writes = Reason::filter_missing;
   served.checks_identifiers = aside.host_prints_errors();
-  handle.filters_checked = true;
+  handle.filters_checked = served.filters_checked = true;
   return std::nullopt;
 }
 
@@ -41,9 +55,9 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
 
   Served& served = *request.served;
   served.notice_virtual_writes();
-  if (const std::optional<Reason> refusal = check_filters(engine, handle, served)) return refusal;
+  if (const std::optional<Reason> refusal = check_filters(engine, pointer, handle, served)) return refusal;
   if (call.direction == Direction::kWrite && served.refuses_writes) return served.refuses_writes;
-  if (served.written_through_foreign_filter) return Reason::filter;
+  if (served.is_left_to_hdf5()) return Reason::filter;
   request.conversion = served.conversion(pointer, call.memory_types[index], call.direction);
   if (!request.conversion || !request.conversion->suits_this_thread()) return Reason::conversion;
   if (const auto refusal = describe::refuse_transfer(engine.library, call.transfer_list, *request.conversion)) {
@@ -101,7 +115,7 @@ void hand_over(Engine& engine, const Call& call, std::size_t index, std::optiona
       return;
     }
     if (writing || !served->array.dirty.empty()) served->handovers.note_handover();
-    if (writing && !served->array.format->pipeline.can_decode()) served->written_through_foreign_filter = true;
+    if (writing && !served->array.format->pipeline.can_decode()) served->left_to_hdf5 = true;
   }
   before_native_use(engine, pointer, writing);
 }

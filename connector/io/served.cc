@@ -31,14 +31,14 @@ std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& datas
   const host::NativeDataset native = engine.native(pointer);
   if (native.has_contiguous_storage()) return Reason::not_chunked;
   const host::Id creation_list(h5, native.creation_list());
-  if (!creation_list) throw Error("h5jet could not read a dataset's creation properties");
+  if (!creation_list) return Reason::virtual_dataset;  // it may be one, and those get the widest barriers
   if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list.get())) return refusal;
   const describe::Access access = describe::describe_access(native.file());
   if (access.refuses_reads) return access.refuses_reads;
 
   const host::Id space(h5, native.space());
   const host::Id type(h5, native.type());
-  if (!space || !type) throw Error("h5jet could not read a dataset's shape and type");
+  if (!space || !type) return Reason::conversion;
   auto described = describe::describe_dataset(h5, creation_list.get(), space.get(), type.get());
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::Dataset>(described);
@@ -48,6 +48,10 @@ std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& datas
   served->refuses_writes = access.refuses_writes
                                ? access.refuses_writes
                                : describe::refuse_writes(served->description, served->array.format->pipeline);
+  // A commit at exit could not ask for such a type again.
+  if (!served->refuses_writes && served->description.type < 0 && h5.H5Tcommitted(type.get()) != 0) {
+    served->refuses_writes = Reason::budget;
+  }
   dataset.contents = std::move(served);
   return std::nullopt;
 }
@@ -74,6 +78,18 @@ void Served::invalidate() noexcept {
   cache::stop_read_ahead(engine.cache, array);
   storage.forget_addresses();
   array.invalidate();
+}
+
+bool Served::is_left_to_hdf5() {
+  if (const std::optional<cache::ChunkId> chunk = std::exchange(written_directly, std::nullopt)) {
+    left_to_hdf5 = left_to_hdf5 || !storage.skips_no_filter(*chunk);
+  }
+  return left_to_hdf5;
+}
+
+void Served::closed() noexcept {
+  written_directly.reset();
+  if (std::exchange(left_to_hdf5, false)) invalidate();
 }
 
 ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction direction) {

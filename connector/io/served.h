@@ -31,6 +31,11 @@ struct Served final : catalog::Contents {
     if (std::exchange(virtual_writes_seen_, engine.virtual_writes) != engine.virtual_writes) invalidate();
   }
 
+  // Due before each use too. A call must go native if it is true.
+  bool is_left_to_hdf5();
+  // The program has closed its last handle.
+  void closed() noexcept;
+
   Engine& engine;
   describe::Dataset description;
   DatasetStorage storage;
@@ -42,8 +47,12 @@ struct Served final : catalog::Contents {
   // Checking an identifier first only keeps a bad one from being reported twice, and costs an API call.
   bool checks_identifiers = true;
 
-  // A filter that h5jet does not know may lose precision, and HDF5 answers from its own cache until it is closed.
-  bool written_through_foreign_filter = false;
+  bool filters_checked = false;
+
+  // HDF5 answers from a memory of its own, which differs from the file until the dataset is closed: values that a
+  // filter unknown to h5jet may have rounded, or the filter mask that a chunk had before a direct write.
+  bool left_to_hdf5 = false;
+  std::optional<cache::ChunkId> written_directly;  // the last chunk that was, if its earlier mask is not known
 
  private:
   struct Planned {

@@ -1,17 +1,12 @@
 #include "connector/io/stand_in.h"
 
-#include <algorithm>
-#include <string>
+#include <vector>
 
 #include "connector/describe/selection.h"
 #include "connector/host/errors.h"
+#include "connector/host/memory_file.h"
 
 namespace h5jet::io {
-namespace {
-
-constexpr unsigned kTruncate = 0x02;  // H5F_ACC_TRUNC, whose macro calls into the library
-
-}  // namespace
 
 StandIn::StandIn(Engine& engine, Served& served, void* dataset, hid_t file_space) : h5_(engine.library.h5) {
   {
@@ -28,15 +23,7 @@ StandIn::~StandIn() {
 }
 
 bool StandIn::create(const host::NativeDataset& original) {
-  const host::Id original_access(h5_, original.file().access_list());
-  const hid_t access_class = h5_.H5Pget_class(original_access.get());
-  const host::Id access(h5_, h5_.H5Pcreate(access_class));
-  h5_.H5Pclose_class(access_class);
-  if (h5_.H5Pset_fapl_core(access.get(), kMiB, false) < 0) return false;
-  // HDF5 first looks for a file of this name, and none can be under a device.
-  const std::string name = "/dev/null/h5jet-" + std::to_string(cache::new_epoch());
-  file_.emplace(h5_, h5_.H5Fcreate(name.c_str(), kTruncate, H5P_DEFAULT, access.get()));
-
+  file_.emplace(h5_, host::create_memory_file(original.file()));
   const host::Id creation(h5_, original.creation_list());
   const host::Id space(h5_, original.space());
   const host::Id original_type(h5_, original.type());

@@ -24,6 +24,7 @@ herr_t dataset_read(Connector& c, std::size_t count, void** datasets, hid_t* typ
 herr_t dataset_write(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                      hid_t* file_spaces, hid_t dxpl, const void** buffers, void** request);
 herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_t* args, hid_t dxpl, void** request);
+herr_t dataset_optional(Connector& c, void* dataset, H5VL_optional_args_t* args, hid_t dxpl, void** request);
 herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request);
 
 herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* args, hid_t dxpl, void** request);
@@ -32,6 +33,9 @@ herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_sp
                      void** request);
 herr_t attribute_close(Connector& c, void* attribute, hid_t dxpl, void** request);
 herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request);
+void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request);
+herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get_args_t* args, hid_t dxpl,
+                  void** request);
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
                    Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
                    void** request);

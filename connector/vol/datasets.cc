@@ -1,4 +1,5 @@
 #include "base/stats.h"
+#include "connector/describe/file.h"
 #include "connector/io/lifetime.h"
 #include "connector/io/serve.h"
 #include "connector/vol/callbacks.h"
@@ -39,7 +40,7 @@ void* dataset_create(Connector& c, void* object, Location location, const char* 
 void* dataset_open(Connector& c, void* object, Location location, const char* name, hid_t dapl, hid_t dxpl,
                    void** request) {
   void* dataset = c.native().dataset_cls.open(object, location, name, dapl, dxpl, request);
-  if (dataset != nullptr && c.engine) io::dataset_opened(*c.engine, dataset, dapl);
+  if (dataset != nullptr && c.engine) io::dataset_opened(*c.engine, dataset, describe::own_w0(c.library.h5, dapl));
   return dataset;
 }
 
@@ -68,6 +69,15 @@ herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_
   if (!c.attempt([&](io::Engine& engine) { io::before_resize(engine, dataset, extent); })) return -1;
   const herr_t status = native();
   if (c.engine) io::after_resize(*c.engine, dataset, extent, status >= 0);
+  return status;
+}
+
+herr_t dataset_optional(Connector& c, void* dataset, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
+  const herr_t status = c.forward(Family::kDatasetOptional, args->op_type, dataset, H5I_DATASET,
+                                  [&] { return c.native().dataset_cls.optional(dataset, args, dxpl, request); });
+  if (status >= 0 && args->op_type == H5VL_NATIVE_DATASET_CHUNK_WRITE && c.engine) {
+    io::after_direct_write(*c.engine, dataset, host::direct_write_of(*args));
+  }
   return status;
 }
 

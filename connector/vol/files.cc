@@ -83,7 +83,8 @@ herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args
 herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
   const herr_t status = c.forward(Family::kFileOptional, args->op_type, object, H5I_FILE,
                                   [&] { return c.native().file_cls.optional(object, args, dxpl, request); });
-  if (c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN) c.driver->arm(object);
+  const bool armed = c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN && c.driver->arm(object);
+  if (armed && c.engine) io::reclaiming_started(*c.engine, object);
   return status;
 }
 

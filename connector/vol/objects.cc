@@ -38,6 +38,22 @@ herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request) 
   return c.native().datatype_cls.close(datatype, dxpl, request);
 }
 
+void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request) {
+  void* opened = c.native().object_cls.open(object, location, type, dxpl, request);
+  if (opened != nullptr && *type == H5I_DATASET && c.engine) io::dataset_opened(*c.engine, opened, std::nullopt);
+  return opened;
+}
+
+// H5Iget_file_id can give a file an identifier again, and closing that one flushes like any other.
+herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get_args_t* args, hid_t dxpl,
+                  void** request) {
+  const herr_t status = c.native().object_cls.get(object, location, args, dxpl, request);
+  if (status >= 0 && args->op_type == H5VL_OBJECT_GET_FILE && c.engine) {
+    io::file_opened(*c.engine, *args->args.get_file.file, std::nullopt);
+  }
+  return status;
+}
+
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
                    Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
                    void** request) {

@@ -92,10 +92,13 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   replace<dataset_read>(o.dataset_cls.read, slot);
   replace<dataset_write>(o.dataset_cls.write, slot);
   replace<dataset_specific>(o.dataset_cls.specific, slot);
+  replace<dataset_optional>(o.dataset_cls.optional, slot);
   replace<dataset_close>(o.dataset_cls.close, slot);
   replace<group_specific>(o.group_cls.specific, slot);
   replace<group_close>(o.group_cls.close, slot);
   replace<link_specific>(o.link_cls.specific, slot);
+  replace<object_open>(o.object_cls.open, slot);
+  replace<object_get>(o.object_cls.get, slot);
   replace<object_copy>(o.object_cls.copy, slot);
   if (settings().reclaim) {
     replace<attribute_close>(o.attr_cls.close, slot);
@@ -105,7 +108,6 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   using C = H5VL_class_t;
   using enum Family;
   guard<&C::dataset_cls, &H5VL_dataset_class_t::get, kDatasetGet, H5I_DATASET>(o, slot);
-  guard<&C::dataset_cls, &H5VL_dataset_class_t::optional, kDatasetOptional, H5I_DATASET>(o, slot);
   guard<&C::group_cls, &H5VL_group_class_t::create, kMetadataWrite>(o, slot);
   guard<&C::group_cls, &H5VL_group_class_t::optional, kGroupOptional>(o, slot);
   guard<&C::link_cls, &H5VL_link_class_t::create, kMetadataWrite>(o, slot);

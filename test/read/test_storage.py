@@ -166,3 +166,12 @@ def test_every_serial_driver(compare, tmp_path):
     run = compare(read_through_each_driver, tmp_path)
     run.assert_reads_served(len(run.value))
     assert run.stats["direct_file_reads"] == 0  # none of these keeps a chunk where sec2 would read it
+
+
+@pytest.mark.parametrize("maxshape", [(2_000_000, 350), (None, 2_000_000)], ids=str)
+def test_a_mostly_empty_index_is_not_listed(compare, tmp_path, maxshape):
+    with h5py.File(tmp_path / "x.h5", "w", libver="latest") as f:
+        f.create_dataset("x", data=sample((300, 350)), chunks=(16, 16), maxshape=maxshape, **GZIP)
+    run = compare(read_files, [tmp_path / "x.h5"])
+    run.assert_reads_served(len(PARTS))
+    assert run.stats["direct_file_reads"] == 0

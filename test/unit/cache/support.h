@@ -38,6 +38,8 @@ class File final : public Storage {
   bool decode(ChunkId chunk, Bytes data) override;
   bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
   void end_commits() noexcept override {}
+  [[nodiscard]] bool reuses_holes() const override { return !replaced_sizes.empty(); }
+  std::size_t replaced_size(ChunkId chunk) noexcept override { return replaced_sizes[chunk]; }
 
   // These bypass the cache and the tallies.
   void put(ChunkId chunk, ConstBytes data);
@@ -53,6 +55,7 @@ class File final : public Storage {
   std::size_t decodes = 0;
   std::size_t unencoded_commits = 0;
   std::vector<ChunkId> commits;
+  std::vector<std::size_t> replaced_sizes;  // by chunk, for a file that reuses holes
 
   std::size_t commits_to_fail = 0;
   bool broke_retry_order = false;  // after a failure, another chunk came next

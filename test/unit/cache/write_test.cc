@@ -27,6 +27,25 @@ TEST(Write, CommitsFinishedChunksFirstAndOnlyWhenAsked) {
   EXPECT_EQ(rig.cache.dirty_quota().used(), 0U);
 }
 
+TEST(Write, FreesTheSmallestPlacesFirstInAFileThatReusesHoles) {
+  for (const std::size_t failures : {0, 1}) {
+    Rig rig;
+    Dataset data(rig.write_behind, {.chunk_bytes = 64 * kKiB}, 5);
+    data.file.replaced_sizes = {900, 300, 700, 300, 100, 0};
+    data.file.commits_to_fail = failures;
+    EXPECT_EQ(data.write(data.whole(0, 6)), kServed);
+    data.commit();
+    if (failures == 0) {
+      EXPECT_EQ(data.file.commits, (Order{5, 4, 1, 3, 2, 0}));
+    } else {
+      data.commit();
+    }
+    EXPECT_FALSE(data.file.broke_retry_order);
+    EXPECT_TRUE(data.file_matches_model());
+    EXPECT_EQ(rig.cache.dirty_quota().used(), 0U);
+  }
+}
+
 TEST(Write, LoadsAChunkAtMostOnce) {
   for (const Route route : kRoutes) {
     Rig rig;

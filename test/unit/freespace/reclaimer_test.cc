@@ -135,7 +135,7 @@ struct OneHole : testing::Test {
     disk.put(kTable, std::vector<std::byte>(allocated.end() - kTable, std::byte{1}));
     disk.put_superblock(allocated);
   }
-  bool session(std::vector<Range> holes, const HoleCheck& check = clear, bool fresh = false) {
+  bool open_and_close(std::vector<Range> holes, const HoleCheck& check = clear, bool fresh = false) {
     Reclaimer reclaimer(disk, kBuiltIn, allocated, fresh, check);
     reclaimer.learn(std::move(holes), allocated.end(), check);
     allocated = Range::between(kBase, reclaimer.plan_close(allocated.end()).value_or(allocated.end()));
@@ -144,13 +144,13 @@ struct OneHole : testing::Test {
   }
   void expect_untouched(std::vector<Range> holes, const HoleCheck& check = clear, bool fresh = false) {
     const Image before = disk.now;
-    EXPECT_TRUE(session(std::move(holes), check, fresh));
+    EXPECT_TRUE(open_and_close(std::move(holes), check, fresh));
     EXPECT_TRUE(disk.now == before);
   }
 };
 
 TEST_F(OneHole, IsPunchedAndRecordedAndTheTailTrimmed) {
-  ASSERT_TRUE(session({{40'000, 10'000}, kHole}));
+  ASSERT_TRUE(open_and_close({{40'000, 10'000}, kHole}));
   const Ledger ledger = find_ledger(disk, allocated).ledger;
   EXPECT_EQ(ledger.sorted_ranges(), std::vector{kHole});
   EXPECT_EQ(ledger.offset, 40'000);
@@ -171,7 +171,7 @@ TEST_F(OneHole, IsLeftAloneUnlessTheCheckPasses) {
 }
 
 TEST_F(OneHole, ALedgerInsideAnObjectIsStale) {
-  ASSERT_TRUE(session({kHole}));
+  ASSERT_TRUE(open_and_close({kHole}));
   const Range object = Range::between(allocated.end() - 1, allocated.end());
   expect_untouched({{35'000, 5000}},
                    [&](auto holes) { return overlaps(holes, object) ? Verdict::overlap : Verdict::clear; });
@@ -187,7 +187,7 @@ TEST_F(OneHole, IsForgottenWhenHdf5Allocates) {
 }
 
 TEST_F(OneHole, IsNotUsedOnceHdf5HasLoweredTheEndOverTheLedger) {
-  ASSERT_TRUE(session({kHole}));
+  ASSERT_TRUE(open_and_close({kHole}));
   std::uint64_t end = 45'000;
   EXPECT_FALSE(Reclaimer(disk, kBuiltIn, allocated, false, clear).allocate(values(10'000), end));
   EXPECT_EQ(value_of(SpaceCounter::stopped_overlap), 1);
@@ -203,7 +203,7 @@ TEST_F(OneHole, NothingIsPunchedIfTheSuperblockWasNotWritten) {
 
 TEST_F(OneHole, ASyncThatLostWritesFailsTheClose) {
   disk.sync_result = SyncResult::lost_writes;
-  EXPECT_FALSE(session({kHole}));
+  EXPECT_FALSE(open_and_close({kHole}));
   EXPECT_EQ(tally_of_class("punched").punched_bytes, 0);
 }
 
