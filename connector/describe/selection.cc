@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "connector/host/shortcuts.h"
+
 namespace h5jet::describe {
 namespace {
 
@@ -42,38 +44,39 @@ bool find_steps(const host::Api& h5, hid_t space, layout::Box& box) {
   return true;
 }
 
-bool describe_space(const host::Api& h5, hid_t space, Selection& selection) {
-  const hssize_t elements = h5.H5Sget_select_npoints(space);
+bool describe_space(const host::Api& h5, const host::Dataspace& space, Selection& selection) {
+  const hssize_t elements = space ? space.selected_elements() : 0;
   if (elements <= 0) return false;
-  const int rank = h5.H5Sget_simple_extent_dims(space, selection.extent.data(), nullptr);
+  const int rank = space.extent(selection.extent.data());
   if (rank < 0 || !select_all(rank, selection)) return false;
   // One element of many is found from its bounds, whatever kind of selection names it.
   const bool one_of_many = elements == 1 && selection.elements > 1;
-  const H5S_sel_type kind = one_of_many ? H5S_SEL_HYPERSLABS : h5.H5Sget_select_type(space);
+  const H5S_sel_type kind = one_of_many ? H5S_SEL_HYPERSLABS : space.selection_kind();
   if (kind == H5S_SEL_ALL) return selection.elements == static_cast<std::uint64_t>(elements);
 
   layout::Box& box = selection.box;
   layout::Coordinates last;
-  if (h5.H5Sselect_valid(space) <= 0 || h5.H5Sget_select_bounds(space, box.start.data(), last.data()) < 0) return false;
+  if (!space.bounds(box.start.data(), last.data())) return false;
   std::uint64_t volume = 1;
   for (int d = 0; d < rank; ++d) {
     if (last[d] >= selection.extent[d] || box.start[d] > last[d]) return false;
     box.count[d] = last[d] - box.start[d] + 1;
     volume *= box.count[d];
   }
-  selection.space = space;
+  selection.space = space.id();
   selection.elements = elements;
   selection.may_repeat = kind == H5S_SEL_POINTS && elements > 1;
-  selection.is_box = !selection.may_repeat && (volume == selection.elements || find_steps(h5, space, box));
+  selection.is_box = !selection.may_repeat && (volume == selection.elements || find_steps(h5, space.id(), box));
   return true;
 }
 
-bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t space, Selection& selection) {
+bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t space, bool check_id,
+                         Selection& selection) {
   if (space == H5S_ALL) {
     for (int d = 0; d < grid.rank(); ++d) selection.extent[d] = grid.axis(d).extent;
     return select_all(grid.rank(), selection) && selection.elements > 0;
   }
-  if (!describe_space(h5, space, selection) || selection.box.rank != grid.rank()) return false;
+  if (!describe_space(h5, {h5, space, check_id}, selection) || selection.box.rank != grid.rank()) return false;
   for (int d = 0; d < grid.rank(); ++d) {
     if (selection.extent[d] != grid.axis(d).extent) return false;
   }
@@ -84,10 +87,7 @@ bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t sp
 
 bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t file_space, hid_t memory_space,
                          bool check_ids, Selections& selections) {
-  const auto is_bad = [&](hid_t space) {
-    return check_ids && space != H5S_ALL && h5.H5Iget_type(space) != H5I_DATASPACE;
-  };
-  if (is_bad(file_space) || !describe_file_space(h5, grid, file_space, selections.file)) return false;
+  if (!describe_file_space(h5, grid, file_space, check_ids, selections.file)) return false;
   Selection& memory = selections.memory;
   if (memory_space == H5S_ALL) {
     memory = selections.file;
@@ -97,17 +97,17 @@ bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t fi
     memory.extent[0] = selections.file.elements;
     return select_all(1, memory);
   }
-  if (is_bad(memory_space)) return false;
-  if (selections.file.elements == 1 && h5.H5Sget_select_type(memory_space) == H5S_SEL_ALL) {
-    return h5.H5Sget_select_npoints(memory_space) == 1 && select_all(0, memory);
+  const host::Dataspace space(h5, memory_space, check_ids);
+  if (space && selections.file.elements == 1 && space.selection_kind() == H5S_SEL_ALL) {
+    return space.selected_elements() == 1 && select_all(0, memory);
   }
-  return describe_space(h5, memory_space, memory) && memory.elements == selections.file.elements;
+  return describe_space(h5, space, memory) && memory.elements == selections.file.elements;
 }
 
 std::optional<layout::Box> bounds_of(const host::Api& h5, const layout::Grid& grid, hid_t file_space) {
   Selection selection;
-  if (!describe_file_space(h5, grid, file_space, selection)) {
-    if (!describe_file_space(h5, grid, H5S_ALL, selection)) return std::nullopt;
+  if (!describe_file_space(h5, grid, file_space, false, selection)) {
+    if (!describe_file_space(h5, grid, H5S_ALL, false, selection)) return std::nullopt;
   } else if (!selection.is_box) {
     layout::Coordinates last;
     h5.H5Sget_select_bounds(file_space, selection.box.start.data(), last.data());

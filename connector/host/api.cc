@@ -11,6 +11,27 @@ bool find(void* library, const char* name, Function& function) {
   return function != nullptr;
 }
 
+const void* base_of(const void* function) {
+  Dl_info place{};
+  dladdr(function, &place);
+  return place.dli_fbase;
+}
+
+// A program that exports only the public functions of its own copy must not get another library's inner ones.
+std::optional<InnerFunctions> find_inner(void* library) {
+  const void* base = base_of(dlsym(library, "H5Tequal"));
+  const auto find_own = [&](const char* name, auto& function) {
+    return find(library, name, function) && base_of(reinterpret_cast<const void*>(function)) == base;
+  };
+  InnerFunctions inner;
+  const bool complete =
+      find_own("H5I_object_verify", inner.object) && find_own("H5S_get_simple_extent_dims", inner.extent) &&
+      find_own("H5S_get_select_npoints", inner.selected_elements) &&
+      find_own("H5S_get_select_type", inner.selection_kind) && find_own("H5S_select_valid", inner.selection_valid) &&
+      find_own("H5S_get_select_bounds", inner.bounds) && find_own("H5T_cmp", inner.compare_types);
+  return complete ? std::optional(inner) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Api> Api::bind(void* library) noexcept {
@@ -25,6 +46,7 @@ std::optional<Api> Api::bind(void* library) noexcept {
                find(library, "H5VLclose_lib_context", api.close_lib_context)) ||
               (find(library, "H5VLstart_lib_state", api.start_lib_state) &&
                find(library, "H5VLfinish_lib_state", api.finish_lib_state));
+  api.inner = find_inner(library);
   api.parallel = dlsym(library, "H5Pset_fapl_mpio") != nullptr;
   dlerror();  // the host must not find our failed look-ups there
   return complete ? std::optional(api) : std::nullopt;

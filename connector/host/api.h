@@ -105,6 +105,17 @@
 
 namespace h5jet::host {
 
+// Not part of HDF5's interface, but exported by its usual builds and the same in every version that h5jet serves.
+struct InnerFunctions {
+  void* (*object)(hid_t, H5I_type_t) = nullptr;
+  int (*extent)(const void* space, hsize_t* sizes, hsize_t* limits) = nullptr;
+  hssize_t (*selected_elements)(const void* space) = nullptr;
+  H5S_sel_type (*selection_kind)(const void* space) = nullptr;
+  htri_t (*selection_valid)(const void* space) = nullptr;
+  herr_t (*bounds)(const void* space, hsize_t* first, hsize_t* last) = nullptr;
+  int (*compare_types)(const void* first, const void* second, bool superset) = nullptr;
+};
+
 struct Api {
 #define H5JET_POINTER(name) decltype(&::name) name = nullptr;
   H5JET_HDF5_FUNCTIONS(H5JET_POINTER)
@@ -120,7 +131,8 @@ struct Api {
   herr_t (*open_lib_context)(void**) = nullptr;
   herr_t (*close_lib_context)(void*) = nullptr;
 
-  bool parallel = false;  // built with MPI
+  std::optional<InnerFunctions> inner;  // for shortcuts.h alone
+  bool parallel = false;                // built with MPI
 
   // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.
   static std::optional<Api> bind(void* library) noexcept;

@@ -6,6 +6,7 @@
 #include "connector/describe/file.h"
 #include "connector/describe/type.h"
 #include "connector/host/errors.h"
+#include "connector/host/shortcuts.h"
 
 namespace h5jet::io {
 namespace {
@@ -94,9 +95,11 @@ void Served::closed() noexcept {
 
 ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction direction) {
   const host::Api& h5 = engine.library.h5;
-  if (checks_identifiers && h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
   for (const Planned& planned : planned_) {
-    if (planned.direction == direction && h5.H5Tequal(memory_type, planned.memory_type) > 0) return planned.conversion;
+    if (planned.direction == direction &&
+        host::is_same_type(h5, planned.memory_type, memory_type, checks_identifiers)) {
+      return planned.conversion;
+    }
   }
 
   if (h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
