@@ -27,7 +27,8 @@ struct Scene {
   void scatter(const layout::Plan& plan) {
     for (std::size_t index = 0; index < plan.size(); ++index) {
       const std::size_t start = grid.position_of(plan.piece(index).chunk) * grid.chunk_elements() * kElement;
-      layout::scatter({.plan = plan, .index = index}, copy, chunks.data() + start, buffer.data());
+      layout::Part{.plan = plan, .index = index}.visit(
+          [&](const layout::Rows& rows) { layout::scatter(rows, copy, chunks.data() + start, buffer.data()); });
     }
     benchmark::ClobberMemory();
   }

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE; kernels before 5.14 refuse it, which does no harm
 constexpr std::size_t kSmallest = 128 * kKiB;
+constexpr std::size_t kSmallPart = 256 * kKiB;
 constexpr std::size_t kHugePage = 2 * kMiB;
 
 }  // namespace
@@ -26,13 +27,15 @@ void prefault(Workers& workers, Bytes buffer) noexcept {
   if (begin >= end || mincore(pointer_to((begin + (end - begin) / 2) / page * page), page, &mapped) != 0) return;
   if ((mapped & 1U) != 0) return;
 
-  const std::uintptr_t first = begin / kHugePage * kHugePage;
+  // Two threads that touch one huge page would both clear it.
+  const std::size_t part_bytes = buffer.size() < 2 * kHugePage ? kSmallPart : kHugePage;
+  const std::uintptr_t first = begin / part_bytes * part_bytes;
   const auto populate = [&](std::size_t part) {
-    const std::uintptr_t from = std::max(begin, first + (part * kHugePage));
-    const std::uintptr_t to = std::min(end, first + ((part + 1) * kHugePage));
+    const std::uintptr_t from = std::max(begin, first + (part * part_bytes));
+    const std::uintptr_t to = std::min(end, first + ((part + 1) * part_bytes));
     madvise(pointer_to(from), to - from, kPopulateWrite);
   };
-  workers.split((end - first + kHugePage - 1) / kHugePage, std::cref(populate));
+  workers.split((end - first + part_bytes - 1) / part_bytes, std::cref(populate));
 }
 
 }  // namespace h5jet::cache

@@ -101,7 +101,7 @@ void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunk
   launcher.launch();
 }
 
-bool stop_read_ahead(Cache& cache, Array& array) noexcept {
+Payoff stop_read_ahead(Cache& cache, Array& array) noexcept {
   std::size_t wasted = 0;
   // From the last, which the workers have not reached.
   for (; !array.read_ahead.empty(); array.read_ahead.pop_back()) {
@@ -113,7 +113,9 @@ bool stop_read_ahead(Cache& cache, Array& array) noexcept {
     // Dropped even if it was decoded, since that depends on timing.
     cache.drop(std::move(entry));
   }
-  return std::exchange(array.read_ahead_used, 0) >= wasted;
+  const std::size_t used = std::exchange(array.read_ahead_used, 0);
+  if (used + wasted == 0) return Payoff::kUntried;
+  return used >= wasted ? Payoff::kGain : Payoff::kLoss;
 }
 
 }  // namespace h5jet::cache

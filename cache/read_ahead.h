@@ -16,7 +16,13 @@ bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth);
 // Starts those of `chunks` that are not in memory, as far as the quota for read-ahead allows.
 void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0);
 
-// Afterwards no job reads the array's file. False if more was started in vain than was used.
-bool stop_read_ahead(Cache& cache, Array& array) noexcept;
+enum class Payoff : std::uint8_t {
+  kUntried,  // nothing was started, as near the dataset's edge
+  kGain,
+  kLoss,  // more was started in vain than was used
+};
+
+// Afterwards no job reads the array's file.
+Payoff stop_read_ahead(Cache& cache, Array& array) noexcept;
 
 }  // namespace h5jet::cache

@@ -42,8 +42,8 @@ void copy_rows(const record::Conversion& conversion, const Rows& rows, const std
 
 }  // namespace
 
-void scatter(const Part& part, const record::Conversion& conversion, const std::byte* chunk, std::byte* memory) {
-  part.visit([&](const Rows& rows) { copy_rows(conversion, rows, chunk, rows.chunk, memory, rows.memory); });
+void scatter(const Rows& rows, const record::Conversion& conversion, const std::byte* chunk, std::byte* memory) {
+  copy_rows(conversion, rows, chunk, rows.chunk, memory, rows.memory);
 }
 
 void gather(const Part& part, const record::Conversion& conversion, const std::byte* memory, std::byte* chunk) {

@@ -21,7 +21,7 @@ struct Part {
   }
 };
 
-void scatter(const Part& part, const record::Conversion& conversion, const std::byte* chunk, std::byte* memory);
+void scatter(const Rows& rows, const record::Conversion& conversion, const std::byte* chunk, std::byte* memory);
 void gather(const Part& part, const record::Conversion& conversion, const std::byte* memory, std::byte* chunk);
 
 // As `scatter` from a chunk in which every element is `element`.

@@ -5,6 +5,7 @@
 
 #include "codec/shuffle.h"
 #include "layout/scatter.h"
+#include "layout/streaming.h"
 
 namespace h5jet::io {
 namespace {
@@ -13,26 +14,47 @@ layout::Part part_of(const layout::Plan& plan, std::size_t index, cache::Share s
   return {.plan = plan, .index = index, .share = {.index = share.index, .of = share.of}};
 }
 
+cache::Piece in_bytes(const layout::Piece& piece, std::uint64_t usable, std::size_t element_size, bool all_bytes) {
+  return {.chunk = piece.chunk,
+          .bytes = piece.elements * element_size,
+          .pass_bytes = usable * element_size,
+          .whole = piece.elements == usable && all_bytes};
+}
+
 }  // namespace
+
+PlannedRead::PlannedRead(const describe::Dataset& dataset, const layout::Plan& plan,
+                         const record::Conversion& conversion, void* buffer, std::uint64_t elements)
+    : dataset_(dataset),
+      plan_(plan),
+      conversion_(conversion),
+      buffer_(static_cast<std::byte*>(buffer)),
+      streams_(elements * conversion.target_size() >= layout::kLeastStreamedBytes && conversion.writes_whole_target()) {
+}
 
 cache::Piece PlannedRead::piece(std::size_t index) const {
   const layout::Piece piece = plan_.piece(index);
-  const std::uint64_t usable = dataset_.grid.elements_inside_extent(piece.chunk);
-  return {.chunk = piece.chunk,
-          .bytes = piece.elements * dataset_.element_size,
-          .pass_bytes = usable * dataset_.element_size,
-          .whole = piece.elements == usable && conversion_.reads_whole_source()};
+  return in_bytes(piece, dataset_.grid.elements_inside_extent(piece.chunk), dataset_.element_size,
+                  conversion_.reads_whole_source());
+}
+
+template <typename Write>
+void PlannedRead::write_piece(std::size_t index, cache::Share share, const Write& write) const {
+  part_of(plan_, index, share).visit([&](const layout::Rows& rows) {
+    streams_ ? layout::stream_rows(rows, conversion_.target_size(), buffer_, std::cref(write)) : write(rows, buffer_);
+  });
 }
 
 void PlannedRead::copy_out(std::size_t index, cache::Share share, const std::byte* chunk) const {
-  layout::scatter(part_of(plan_, index, share), conversion_, chunk, buffer_);
+  write_piece(index, share,
+              [&](const layout::Rows& rows, std::byte* memory) { layout::scatter(rows, conversion_, chunk, memory); });
 }
 
 void PlannedRead::copy_out_shuffled(std::size_t index, cache::Share share, const std::byte* planes) const {
   const std::size_t size = dataset_.element_size;
-  part_of(plan_, index, share).visit([&](const layout::Rows& rows) {
+  write_piece(index, share, [&](const layout::Rows& rows, std::byte* memory) {
     if (!conversion_.is_identity() || rows.chunk.step != 1 || rows.memory.step != 1) {
-      convert_shuffled(rows, planes);
+      convert_shuffled(rows, planes, memory);
       return;
     }
     codec::unshuffle(planes, dataset_.grid.chunk_elements(), size,
@@ -41,12 +63,12 @@ void PlannedRead::copy_out_shuffled(std::size_t index, cache::Share share, const
                       .rows = rows.count,
                       .row_step = rows.chunk.row_step,
                       .out_stride = rows.memory.row_step * size},
-                     buffer_ + (rows.memory.offset * size));
+                     memory + (rows.memory.offset * size));
   });
 }
 
 // Through a tile that stays in the first-level cache.
-void PlannedRead::convert_shuffled(const layout::Rows& rows, const std::byte* planes) const {
+void PlannedRead::convert_shuffled(const layout::Rows& rows, const std::byte* planes, std::byte* memory) const {
   std::array<std::byte, cache::Reading::kLargestShuffledElement> tile;
   const std::size_t size = dataset_.element_size;
   const std::size_t target_size = conversion_.target_size();
@@ -63,7 +85,7 @@ void PlannedRead::convert_shuffled(const layout::Rows& rows, const std::byte* pl
                         .out_stride = size},
                        tile.data());
       const std::uint64_t target = rows.memory.offset + (row * rows.memory.row_step) + (done * rows.memory.step);
-      conversion_.apply(tile.data(), size, buffer_ + (target * target_size), rows.memory.step * target_size, count);
+      conversion_.apply(tile.data(), size, memory + (target * target_size), rows.memory.step * target_size, count);
     }
   }
 }
@@ -95,11 +117,8 @@ void PlannedRead::fill_out(std::size_t index) const {
 // What lies beyond the extent becomes data when the dataset grows, so a writer must cover all up to the limit.
 cache::Piece PlannedWrite::piece(std::size_t index) const {
   const layout::Piece piece = plan_.piece(index);
-  const std::uint64_t usable = dataset_.grid.elements_inside_limit(piece.chunk);
-  return {.chunk = piece.chunk,
-          .bytes = piece.elements * dataset_.element_size,
-          .pass_bytes = usable * dataset_.element_size,
-          .whole = piece.elements == usable && !may_repeat_ && conversion_.writes_whole_target()};
+  return in_bytes(piece, dataset_.grid.elements_inside_limit(piece.chunk), dataset_.element_size,
+                  !may_repeat_ && conversion_.writes_whole_target());
 }
 
 // Of two values for one element the later must win, so one thread takes all of such a piece.

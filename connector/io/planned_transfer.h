@@ -10,9 +10,9 @@ namespace h5jet::io {
 
 class PlannedRead final : public cache::Reading {
  public:
+  // `elements` are those of the whole call, of which the plan may be a part.
   PlannedRead(const describe::Dataset& dataset, const layout::Plan& plan, const record::Conversion& conversion,
-              void* buffer)
-      : dataset_(dataset), plan_(plan), conversion_(conversion), buffer_(static_cast<std::byte*>(buffer)) {}
+              void* buffer, std::uint64_t elements);
 
   [[nodiscard]] std::size_t size() const override { return plan_.size(); }
   [[nodiscard]] cache::Piece piece(std::size_t index) const override;
@@ -23,12 +23,15 @@ class PlannedRead final : public cache::Reading {
   void fill_out(std::size_t index) const override;
 
  private:
-  void convert_shuffled(const layout::Rows& rows, const std::byte* planes) const;
+  template <typename Write>
+  void write_piece(std::size_t index, cache::Share share, const Write& write) const;
+  void convert_shuffled(const layout::Rows& rows, const std::byte* planes, std::byte* memory) const;
 
   const describe::Dataset& dataset_;
   const layout::Plan& plan_;
   const record::Conversion& conversion_;
   std::byte* buffer_;
+  bool streams_;
 };
 
 class PlannedWrite final : public cache::Writing {

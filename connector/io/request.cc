@@ -25,7 +25,8 @@ std::optional<Reason> run_plan(Engine& engine, const Request& request, const lay
     return Reason::alternating;
   }
   if (request.direction == Direction::kRead) {
-    const PlannedRead reading(served.description, plan, *request.conversion, request.buffer);
+    const PlannedRead reading(served.description, plan, *request.conversion, request.buffer,
+                              request.selections.file.elements);
     return cache::read(engine.cache, served.array, reading, request.w0);
   }
   const PlannedWrite writing(served.description, plan, *request.conversion, request.buffer,
@@ -39,10 +40,8 @@ void follow_walk(Engine& engine, const Request& request, std::size_t chunks_per_
   const layout::Box& box = request.selections.file.box;
   const layout::Walk::Event event = served.walk.observe(grid, box);
   if (event == layout::Walk::Event::kBreak) {
-    const bool used = served.array.read_ahead_used > 0;
-    const bool paid_off = cache::stop_read_ahead(engine.cache, served.array);
-    // A walk that started nothing, such as one near the dataset's edge, says nothing of the next.
-    if (used || !paid_off) served.walk.judge(paid_off);
+    const cache::Payoff payoff = cache::stop_read_ahead(engine.cache, served.array);
+    if (payoff != cache::Payoff::kUntried) served.walk.judge(payoff == cache::Payoff::kGain);
   }
   if (event != layout::Walk::Event::kAdvance) return;
   const std::size_t depth = cache::read_ahead_depth(engine.cache, served.array, chunks_per_read);

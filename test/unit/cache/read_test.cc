@@ -222,7 +222,7 @@ TEST_P(Read, UsesWhatWasReadAhead) {
   EXPECT_EQ(loads(data), 100U);
   EXPECT_EQ(rig.cache.reserved_bytes(), idle) << "a scan keeps nothing";
   EXPECT_TRUE(read_ahead_is_low(rig.cache, data.array, 100));
-  EXPECT_TRUE(stop_read_ahead(rig.cache, data.array));
+  EXPECT_EQ(stop_read_ahead(rig.cache, data.array), Payoff::kGain);
 }
 
 TEST_P(Read, BoundsAndDropsWrongGuesses) {
@@ -232,7 +232,7 @@ TEST_P(Read, BoundsAndDropsWrongGuesses) {
   read_ahead(data, 0, 200);
   EXPECT_GT(data.array.read_ahead.size(), 10U);
   EXPECT_LE(data.array.read_ahead.size() * 4 * kKiB, kMiB / 4);
-  EXPECT_FALSE(stop_read_ahead(rig.cache, data.array));
+  EXPECT_EQ(stop_read_ahead(rig.cache, data.array), Payoff::kLoss);
   EXPECT_EQ(rig.cache.reserved_bytes(), idle);
   EXPECT_EQ(rig.cache.read_ahead_quota().used(), 0U);
 }

@@ -141,7 +141,7 @@ void check_copies(const Plan& plan, const Pairs& pairs, std::size_t chunk_elemen
       expected[2][in_memory] = source[0];
     }
     const Part part{.plan = plan, .index = index};
-    scatter(part, copy, bytes(source), bytes(copied[0]));
+    part.visit([&](const Rows& rows) { scatter(rows, copy, bytes(source), bytes(copied[0])); });
     gather(part, copy, bytes(source), bytes(copied[1]));
     scatter_repeated(part, copy, bytes(source), bytes(copied[2]));
     ASSERT_EQ(copied, expected);
