@@ -15,11 +15,20 @@ struct Entry {
   std::uint32_t type;
 };
 
-struct BySize {
-  bool operator()(Range a, Range b) const noexcept {
-    return a.size < b.size || (a.size == b.size && a.offset < b.offset);
-  }
-};
+// A range in the order of size and then offset.
+__extension__ using SizeKey = unsigned __int128;
+SizeKey key_of(Range range) { return (SizeKey{range.size} << 64U) | range.offset; }
+Range range_of(SizeKey key) { return {static_cast<std::uint64_t>(key), static_cast<std::uint64_t>(key >> 64U)}; }
+
+// Among a million sections the time goes to cache misses, one for each level of a tree. Wide nodes make few levels, and
+// keys that are numbers are searched from the front, which lets the processor fetch a node's lines together.
+constexpr int kNodeBytes = 1024;
+namespace btree = phmap::priv;
+using ByOffset = btree::btree_map_container<
+    btree::btree<btree::map_params<std::uint64_t, Entry, std::less<std::uint64_t>,
+                                   std::allocator<std::pair<const std::uint64_t, Entry>>, kNodeBytes, false>>>;
+using BySize = btree::btree_set_container<
+    btree::btree<btree::set_params<SizeKey, std::less<SizeKey>, std::allocator<SizeKey>, kNodeBytes, false>>>;
 
 Section section_of(const std::pair<const std::uint64_t, Entry>& item) {
   return {{item.first, item.second.size}, item.second.state, item.second.type};
@@ -27,10 +36,9 @@ Section section_of(const std::pair<const std::uint64_t, Entry>& item) {
 
 }  // namespace
 
-// B-trees, because among a million sections the time goes to cache misses.
 struct SectionIndex::Trees {
-  phmap::btree_map<std::uint64_t, Entry> by_offset;
-  std::map<std::uint32_t, phmap::btree_set<Range, BySize>> by_type;
+  ByOffset by_offset;
+  std::map<std::uint32_t, BySize> by_type;
 };
 
 SectionIndex::SectionIndex() : trees_(std::make_unique<Trees>()) {}
@@ -40,14 +48,14 @@ std::size_t SectionIndex::size() const noexcept { return trees_->by_offset.size(
 
 void SectionIndex::insert(const Section& section) {
   trees_->by_offset.insert({section.range.offset, {section.range.size, section.state, section.type}});
-  trees_->by_type[section.type].insert(section.range);
+  trees_->by_type[section.type].insert(key_of(section.range));
 }
 
 Section SectionIndex::extract(std::uint64_t offset) {
   const auto found = trees_->by_offset.find(offset);
   const Section section = section_of(*found);
   trees_->by_offset.erase(found);
-  trees_->by_type[section.type].erase(section.range);
+  trees_->by_type[section.type].erase(key_of(section.range));
   return section;
 }
 
@@ -62,8 +70,8 @@ SectionIndex::Neighbours SectionIndex::around(std::uint64_t offset) const {
 std::optional<Range> SectionIndex::smallest(std::uint32_t type, Range least) const {
   const auto sizes = trees_->by_type.find(type);
   if (sizes == trees_->by_type.end()) return std::nullopt;
-  const auto found = sizes->second.lower_bound(least);
-  return found == sizes->second.end() ? std::nullopt : std::optional(*found);
+  const auto found = sizes->second.lower_bound(key_of(least));
+  return found == sizes->second.end() ? std::nullopt : std::optional(range_of(*found));
 }
 
 void SectionIndex::for_each(const std::function<void(const Section&)>& visit) const {
