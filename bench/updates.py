@@ -4,10 +4,13 @@
     updates.py --plugins build/plugins [--rounds 100] [--seeds 5] [--only sizes|times] [PATTERN ...]
 
 Sizes are those after the last round, averaged over the seeds. A time is the best of --runs on the first seed, from each
-open to its close. Every file is read back by stock HDF5. Exits 1 if a value differs or a target is missed.
+open to its close. The limit is stock HDF5 and the bare system calls that give the deleted datasets' blocks back, after
+an untimed sync. Every file is read back by stock HDF5. Exits 1 if a value differs, if a size misses its target, or if a
+time both misses its target and is more than 15% from the limit.
 """
 
 import argparse
+import ctypes
 import hashlib
 import json
 import os
@@ -25,10 +28,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-SIZE_TARGET, BLOCKS_TARGET, TIME_TARGET = 1.2, 1.1, 1.25
+SIZE_TARGET, BLOCKS_TARGET, TIME_TARGET, LIMIT_SLACK = 1.2, 1.1, 1.25, 1.15
 DATASETS, CHUNK, GRID = 8, 128, 12
+BLOCK, SPARED_BYTES = 4096, 8192
+LIBC, PUNCH_HOLE = ctypes.CDLL(None), 3
 RECLAIM = "reclaim=on"
 WITHOUT = {"no small": "punched plain", "no punched": "small plain", "no plain": "small punched"}
+
+Extents = set[tuple[int, int]]
 
 
 class Updates:
@@ -88,12 +95,47 @@ class Updates:
                 dataset[row * CHUNK : (row + 1) * CHUNK, column * CHUNK : (column + 1) * CHUNK] = tile
 
 
+class PunchingUpdates(Updates):
+    """The limit: the same updates, and each hole punched as soon as a sync has made that safe."""
+
+    places: Extents
+
+    def create(self, pattern: str, persist: bool) -> None:
+        super().create(pattern, persist)
+        self.places = self.extents()
+
+    def extents(self) -> Extents:
+        with h5py.File(self.path) as file:
+            places = [(dataset.id.get_offset(), dataset.id.get_storage_size()) for dataset in file.values()]
+        return {(offset, offset + size) for offset, size in places if offset is not None}
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        with super().opened() as file:
+            yield file
+        before, after = self.places, self.extents()
+        self.places = after
+        with open(self.path, "r+b") as raw:
+            os.fdatasync(raw)
+            for begin, end in before - after:
+                # The end of the hole that is left, without the metadata that HDF5 may have put just behind new values.
+                begin = max([begin, *(stop + SPARED_BYTES for first, stop in after if first < end and stop > begin)])
+                self.punch(raw.fileno(), begin + SPARED_BYTES, end)
+
+    def punch(self, descriptor: int, begin: int, end: int) -> None:
+        begin, end = -(-begin // BLOCK) * BLOCK, end // BLOCK * BLOCK
+        start = time.perf_counter()
+        if begin < end and LIBC.fallocate(descriptor, PUNCH_HOLE, ctypes.c_long(begin), ctypes.c_long(end - begin)):
+            sys.exit("this file system cannot punch holes")
+        self.seconds += time.perf_counter() - start
+
+
 PATTERNS = ["recreate_later", "recreate_at_once", "recreate_and_add", "rewrite_chunks"]
 
 
-def work(path: str, pattern: str, seed: int, rounds: int, persist: bool) -> None:
-    updates = Updates(path, seed)
-    updates.create(pattern, persist)
+def work(path: str, pattern: str, seed: int, rounds: int, mode: str) -> None:
+    updates = (PunchingUpdates if mode == "limit" else Updates)(path, seed)
+    updates.create(pattern, persist=mode == "persist")
     for _ in range(rounds):
         getattr(updates, pattern)()
     print(updates.seconds)
@@ -111,13 +153,13 @@ class Result:
     checks: float
 
 
-def run(args: argparse.Namespace, pattern: str, seed: int, options: str | None, persist: bool = False) -> Result:
-    """`options` is for h5jet; None runs stock HDF5."""
+def run(args: argparse.Namespace, pattern: str, seed: int, options: str | None, mode: str = "") -> Result:
+    """`options` is for h5jet; None runs stock HDF5, for which `mode` can be "persist" or "limit"."""
     with tempfile.TemporaryDirectory(dir=args.folder) as folder:
         path, report, repacked = (Path(folder, name) for name in ("file.h5", "stats.json", "repacked.h5"))
         switch = {"HDF5_PLUGIN_PATH": str(args.plugins.resolve()), "HDF5_VOL_CONNECTOR": "h5jet"}
         variables = {} if options is None else switch | {"H5JET_OPTIONS": f"strict=on,stats={report},{options}"}
-        job = json.dumps([str(path), pattern, seed, args.rounds, persist])
+        job = json.dumps([str(path), pattern, seed, args.rounds, mode])
         seconds = float(subprocess.check_output([sys.executable, __file__, "--work", job], env=os.environ | variables))
         stats = json.loads(report.read_text()).get("reclaim", {}) if report.exists() else {}
         if options and not stats["ledgers_written"]:
@@ -147,7 +189,7 @@ def sizes(args: argparse.Namespace, misses: list[float]) -> None:
     row("", "stock", "persist", "h5repack", "h5jet", "size/persist", "blocks/repack", *WITHOUT)
     for pattern in args.patterns:
         seeds = range(args.seeds)
-        stock, persist = ([run(args, pattern, seed, None, flag) for seed in seeds] for flag in (False, True))
+        stock, persist = ([run(args, pattern, seed, None, mode) for seed in seeds] for mode in ("", "persist"))
         variants = [RECLAIM] + [f"{RECLAIM},section_classes={classes}" for classes in WITHOUT.values()]
         jet, *others = ([run(args, pattern, seed, options) for seed in seeds] for options in variants)
         if len({tuple(result.digest for result in results) for results in (stock, persist, jet, *others)}) > 1:
@@ -167,14 +209,20 @@ def sizes(args: argparse.Namespace, misses: list[float]) -> None:
 
 def times(args: argparse.Namespace, misses: list[float]) -> None:
     print("Milliseconds a round")
-    row("", "stock", "persist", "reclaim=off", "reclaim=on", "over stock", "+ syncs", "+ checks")
-    contenders = [(None, False), (None, True), ("", False), (RECLAIM, False)]
+    row("", "stock", "persist", "limit", "reclaim=off", "reclaim=on", "over stock", "over limit", "+ syncs", "+ checks")
+    contenders = [(None, ""), (None, "persist"), (None, "limit"), ("", ""), (RECLAIM, "")]
     for pattern in args.patterns:
         turns = [[run(args, pattern, 0, *contender) for contender in contenders] for _ in range(args.runs)]
         best = [min(runs, key=lambda r: r.seconds - r.syncs - r.checks) for runs in zip(*turns, strict=True)]
         each = 1000 / args.rounds
         net = [(result.seconds - result.syncs - result.checks) * each for result in best]
-        row(pattern, *net, judged(net[-1] / net[0], TIME_TARGET, misses), best[-1].syncs * each, best[-1].checks * each)
+        if len({result.digest for result in best}) > 1:
+            sys.exit(f"{pattern}: the values differ")
+        over_stock, over_limit = net[-1] / net[0], net[-1] / net[2]
+        verdicts = [judged(over_stock, TIME_TARGET, []), over_limit]
+        if over_stock > TIME_TARGET:
+            verdicts[1] = judged(over_limit, LIMIT_SLACK, misses)
+        row(pattern, *net, *verdicts, best[-1].syncs * each, best[-1].checks * each)
 
 
 def main() -> int:

@@ -40,6 +40,7 @@ void Driver::before_open(unsigned flags, hid_t access_list) noexcept {
   if ((flags & describe::kWritable) == 0) return;
   quietly(library_.h5, [&] {
     if (sec2_.install(access_list)) {
+      opening_with_cache_image_ = makes_cache_image(library_.h5, access_list);
       sec2_.begin_open((flags & kCreates) != 0);
     } else {
       count(SpaceCounter::skipped_driver);
@@ -54,7 +55,7 @@ bool Driver::arm(void* file) noexcept {
     DriverFile* added = find(file);
     if (added == nullptr || !added->claim_first_open()) return;
     const host::NativeFile native{.library = library_, .pointer = file};
-    if (const std::optional<SpaceCounter> reason = reason_to_skip(native)) {
+    if (const std::optional<SpaceCounter> reason = reason_to_skip(native, opening_with_cache_image_)) {
       count(*reason);
     } else if (!added->arm(check_for(native, *added))) {
       count(SpaceCounter::skipped_driver);

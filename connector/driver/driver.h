@@ -30,6 +30,7 @@ class Driver {
 
   void before_file_close(void* file) noexcept;
   void before_object_close(void* object) noexcept;
+  void library_closing() noexcept { sec2_.library_closing(); }
 
  private:
   // A file whose identifier is closed, and the objects that are known to keep it open.
@@ -43,6 +44,7 @@ class Driver {
 
   const host::Library& library_;
   Sec2Overlay sec2_;
+  bool opening_with_cache_image_ = false;
   std::unordered_map<void*, Lingering> lingering_;
   std::unordered_map<unsigned long, void*> not_lent_;  // by number, files whose identifier is open
 };

@@ -43,7 +43,13 @@ std::optional<std::size_t> list_sections(const host::NativeFile& file, std::vect
 
 }  // namespace
 
-std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file) {
+bool makes_cache_image(const host::Api& h5, hid_t access_list) {
+  H5AC_cache_image_config_t image{.version = H5AC__CURR_CACHE_IMAGE_CONFIG_VERSION, .generate_image = true};
+  h5.H5Pget_mdc_image_config(access_list, &image);
+  return image.generate_image;
+}
+
+std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool cache_image) {
   if ((file.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) return SpaceCounter::skipped_swmr;
 
   const host::Api& h5 = file.library.h5;
@@ -56,9 +62,7 @@ std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file) {
   // Short addresses might not reach the ledger, and a cache image is allocated after the last look at the file.
   std::size_t address_size = 0;
   h5.H5Pget_sizes(creation.get(), &address_size, nullptr);
-  H5AC_cache_image_config_t image{.version = H5AC__CURR_CACHE_IMAGE_CONFIG_VERSION, .generate_image = true};
-  h5.H5Pget_mdc_image_config(host::Id(h5, file.access_list()).get(), &image);
-  if (address_size < sizeof(haddr_t) || image.generate_image) return SpaceCounter::skipped_format;
+  if (address_size < sizeof(haddr_t) || cache_image) return SpaceCounter::skipped_format;
   return std::nullopt;
 }
 

@@ -10,8 +10,10 @@
 
 namespace h5jet::driver {
 
+bool makes_cache_image(const host::Api& h5, hid_t access_list);
+
 // The `skipped_` counter that says why the driver cannot serve this file safely, if it cannot.
-std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file);
+std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool cache_image);
 
 // The holes in HDF5's own free lists, counted from the superblock.
 std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file);

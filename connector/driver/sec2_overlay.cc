@@ -30,8 +30,9 @@ Sec2Overlay::Sec2Overlay(const host::Api& h5) noexcept : h5_(h5), next_(overlays
   }
 }
 
-// Asked at each open, since the library makes a new table whenever it restarts.
 bool Sec2Overlay::install(hid_t access_list) noexcept {
+  const hid_t driver = h5_.H5Pget_driver(access_list);
+  if (driver >= 0 && driver == overlaid_driver_) return true;
   const host::Id list(h5_, h5_.H5Pcopy(access_list));
   if (!list || !describe::switch_to_sec2(h5_, list.get())) return false;
   H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, list.get(), HADDR_UNDEF);  // only an open file shows the table
@@ -39,7 +40,9 @@ bool Sec2Overlay::install(hid_t access_list) noexcept {
   const H5FD_class_t* table = probe->cls;
   sec2_features = probe->feature_flags;
   h5_.H5FDclose(probe);
-  return table->alloc == alloc || lay_over(table);
+  if (table->alloc != alloc && !lay_over(table)) return false;
+  overlaid_driver_ = driver;
+  return true;
 }
 
 bool Sec2Overlay::lay_over(const H5FD_class_t* registered) noexcept {

@@ -23,6 +23,8 @@ class Sec2Overlay {
 
   // Whether `access_list` selects sec2, and that now has the overlay. May leave errors on the stack.
   bool install(hid_t access_list) noexcept;
+  // The library makes a new table whenever it restarts.
+  void library_closing() noexcept { overlaid_driver_ = H5I_INVALID_HID; }
 
   // Between these, each file that sec2 opens for writing gets a DriverFile.
   void begin_open(bool fresh) noexcept { opening_fresh_ = fresh; }
@@ -48,6 +50,7 @@ class Sec2Overlay {
   Sec2Overlay* next_ = nullptr;  // of all libraries
   std::atomic<const H5FD_class_t*> table_{nullptr};
   H5FD_class_t sec2_{};  // as it was
+  hid_t overlaid_driver_ = H5I_INVALID_HID;
   std::optional<bool> opening_fresh_;
   std::unordered_map<const H5FD_t*, DriverFile> files_;
 };

@@ -11,6 +11,7 @@ namespace {
 void library_closing(void* connector) {
   Connector& c = *static_cast<Connector*>(connector);
   if (c.engine) io::before_library_close(*c.engine);
+  if (c.driver) c.driver->library_closing();
 }
 
 // Here rather than in `initialize`, which may not call HDF5.
@@ -102,6 +103,7 @@ herr_t terminate(Connector& c) {
   if (c.engine && c.engine->closing) {
     c.engine.reset();
     c.errors = {};
+    if (c.driver) c.driver->library_closing();  // again, in case a file was opened meanwhile
   }
   return 0;
 }
