@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from h5py import h5d, h5f, h5i, h5p, h5s
+from h5py import h5d, h5f, h5i, h5p, h5s, h5t
 
 from harness import libhdf5
 from harness.datasets import GZIP, make_file, read_file, sample
@@ -84,6 +84,38 @@ def test_closing_a_revived_file_identifier_stores_the_writes(jet, tmp_path):
     run = jet.call(close_a_revived_identifier, make_file(tmp_path / "x.h5", 0 * DATA, (4, 8)))
     assert run.stats["writes_served"] == 1
     np.testing.assert_array_equal(read_file(jet.folder / "closed.h5"), DATA)
+
+
+def close_after_a_refusal(path):
+    access = h5p.create(h5p.FILE_ACCESS)
+    access.set_fclose_degree(h5f.CLOSE_SEMI)
+    first = libhdf5.call_for_id("H5Fopen", str(path), h5f.ACC_RDWR, access)
+    x = h5d.DatasetID(libhdf5.call_for_id("H5Dopen2", first, "x", libhdf5.H5P_DEFAULT))
+    assert libhdf5.attempt("H5Fclose", first) < 0
+    second = libhdf5.call_for_id("H5Fopen", str(path), h5f.ACC_RDWR, access)
+    x.write(h5s.ALL, h5s.ALL, DATA)
+    x.close()
+    libhdf5.call("H5Fclose", first)
+    shutil.copy(path, "closed.h5")
+    libhdf5.call("H5Fclose", second)
+
+
+def test_a_close_that_was_once_refused_stores_the_writes(jet, tmp_path):
+    run = jet.call(close_after_a_refusal, make_file(tmp_path / "x.h5", 0 * DATA, (4, 8)))
+    assert run.stats["writes_served"] == 1
+    np.testing.assert_array_equal(read_file(jet.folder / "closed.h5"), DATA)
+
+
+def name_a_dataset_twice(path):
+    buffers = [0 * DATA, 0 * DATA]
+    with h5py.File(path) as f:
+        x, whole = f["x"], [libhdf5.H5S_ALL] * 2
+        types = [h5t.NATIVE_INT32] * 2
+        return libhdf5.attempt("H5Dread_multi", 2, [x, x], types, whole, whole, libhdf5.H5P_DEFAULT, buffers), buffers
+
+
+def test_a_call_that_names_a_dataset_twice_is_left_to_hdf5(compare, tmp_path):
+    assert compare(name_a_dataset_twice, make_file(tmp_path / "x.h5", DATA, (4, 8))).reasons == {"selection": 1}
 
 
 def write_under_a_linked_files_identifier(path):

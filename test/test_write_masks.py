@@ -73,6 +73,29 @@ def test_a_direct_write_leaves_no_stale_mask(compare, masks, then):
     assert run.reasons.keys() == ({"filter"} if any(masks) else set())
 
 
+def flush_after_direct_write(path, mask):
+    with h5py.File(path, "r+") as f:
+        x = f["x"]
+        x[8:] = 1
+        x.id.write_direct_chunk((0,), ROW.tobytes() if mask else zlib.compress(ROW.tobytes()), mask)
+        f.flush()
+        while_open = x[:8]
+        x[0] = 0
+    return while_open, read_file(path, np.s_[:8])
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, 1), (0, 1), (1, 0)])
+def test_a_flush_of_earlier_writes_ends_a_stale_mask(stock, jet, tmp_path, before, after):
+    for host in (stock, jet):
+        with h5py.File(tmp_path / "x.h5", "w") as f:
+            x = f.create_dataset("x", (16,), "i4", chunks=(8,), compression="gzip")
+            if before is not None:
+                x.id.write_direct_chunk((0,), bytes(32) if before else zlib.compress(bytes(32)), before)
+        run = host.call(flush_after_direct_write, tmp_path / "x.h5", after)
+        np.testing.assert_array_equal(run.value, [ROW, ROW])
+    assert run.stats["writes_served"] >= 1
+
+
 def nearly_noise(size):
     """Some of these rows compress to exactly their own size."""
     rows = np.random.default_rng(1).integers(0, 256, (400, size), "u1")

@@ -1,6 +1,5 @@
 #include "connector/describe/filter_probe.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "connector/host/memory_file.h"
@@ -8,18 +7,14 @@
 namespace h5jet::describe {
 
 bool host_compresses_with(const host::NativeDataset& dataset, const codec::FilterSpec& request) {
-  constexpr std::size_t kProbeBytes = 32 * kKiB;
-  constexpr hsize_t kFewestElements = 8;  // the bit shuffle leaves fewer as they are
+  constexpr std::size_t kElementSize = 4;
+  constexpr hsize_t kElements = 8 * kKiB;
   const host::Api& h5 = dataset.library.h5;
   const host::Id file(h5, host::create_memory_file(dataset.file()));
-  const host::Id type(h5, h5.H5Tcopy(host::Id(h5, dataset.type()).get()));
-  const std::size_t element_size = h5.H5Tget_size(type.get());
-  if (!file || element_size == 0) return false;
-
-  const hsize_t elements = std::max<hsize_t>(kProbeBytes / element_size, kFewestElements);
-  const host::Id space(h5, h5.H5Screate_simple(1, &elements, nullptr));
+  const host::Id type(h5, h5.H5Tcreate(H5T_OPAQUE, kElementSize));
+  const host::Id space(h5, h5.H5Screate_simple(1, &kElements, nullptr));
   const host::Id list(h5, host::new_list_like(h5, host::Id(h5, dataset.creation_list()).get()));
-  if (h5.H5Pset_chunk(list.get(), 1, &elements) < 0 ||
+  if (h5.H5Pset_chunk(list.get(), 1, &kElements) < 0 ||
       h5.H5Pset_filter(list.get(), static_cast<H5Z_filter_t>(request.id), H5Z_FLAG_OPTIONAL, request.parameters.size(),
                        request.parameters.data()) < 0) {
     return false;
@@ -27,7 +22,7 @@ bool host_compresses_with(const host::NativeDataset& dataset, const codec::Filte
   const host::Id probe(h5, h5.H5Dcreate_anon(file.get(), type.get(), space.get(), list.get(), H5P_DEFAULT));
   if (!probe) return false;
   const host::NativeDataset native{.library = dataset.library, .pointer = h5.H5VLobject(probe.get())};
-  const std::vector<std::byte> zeros(elements * element_size);
+  const std::vector<std::byte> zeros(kElements * kElementSize);
   const hsize_t origin = 0;
   return native.write(type.get(), H5S_ALL, H5S_ALL, zeros.data()) && native.store_cached_chunks() &&
          native.chunk_size(&origin).value_or(zeros.size()) < zeros.size();

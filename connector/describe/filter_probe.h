@@ -6,8 +6,8 @@
 
 namespace h5jet::describe {
 
-// Whether the host's filter, asked for as `request`, shrinks a chunk of zeros. `dataset` is any open one of a type
-// with a fixed size. The caller has muted HDF5's error printing.
+// Whether the host's filter, asked for as `request`, shrinks a chunk of zeros. `dataset` is any open one. The caller
+// has muted HDF5's error printing.
 bool host_compresses_with(const host::NativeDataset& dataset, const codec::FilterSpec& request);
 
 }  // namespace h5jet::describe

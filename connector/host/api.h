@@ -97,6 +97,7 @@
   X(H5Tget_strpad)                \
   X(H5Tis_variable_str)           \
   X(H5Tcommitted)                 \
+  X(H5Tcreate)                    \
   X(H5Tcopy)                      \
   X(H5Tencode)                    \
   X(H5Tequal)                     \

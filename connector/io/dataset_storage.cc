@@ -86,6 +86,7 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   const bool after_failure = health_ == Health::kUnindexed;
   if (native().pointer != nullptr && store(box, data, encoded, unmasked) && (!after_failure || enter_in_index(box))) {
     health_ = Health::kSound;
+    if (last_commits_[0] != chunk) last_commits_ = {chunk, last_commits_[0]};
     return true;
   }
   keep_cause();
@@ -100,6 +101,13 @@ std::size_t DatasetStorage::replaced_size(cache::ChunkId chunk) noexcept {
   if (dataset_.handles.empty()) open_own_handle();
   if (native().pointer == nullptr) return 0;
   return native().chunk_size(description_.grid.box_of(chunk).start.data()).value_or(0);
+}
+
+void DatasetStorage::displace_last_lookup(cache::ChunkId chunk) noexcept {
+  const std::optional<cache::ChunkId> other = last_commits_[last_commits_[0] == chunk ? 1 : 0];
+  if (!other || health_ != Health::kSound) return;
+  const host::Aside aside(engine_.library.h5);
+  look_up(description_.grid.box_of(*other));
 }
 
 bool DatasetStorage::skips_no_filter(cache::ChunkId chunk) {

@@ -1,6 +1,7 @@
 // The cache's storage for one dataset, through the native connector.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "cache/storage.h"
@@ -28,6 +29,9 @@ class DatasetStorage final : public cache::Storage {
   [[nodiscard]] bool reuses_holes() const override { return dataset_.file->reuses_holes; }
   std::size_t replaced_size(cache::ChunkId chunk) noexcept override;
 
+  // Stock HDF5 would store the chunks that h5jet has committed later, and so forget the stale filter mask that a
+  // program's direct write of `chunk` leaves in its last look-up. This makes it forget too.
+  void displace_last_lookup(cache::ChunkId chunk) noexcept;
   // As far as HDF5 remembers. False if that cannot be found out.
   bool skips_no_filter(cache::ChunkId chunk);
 
@@ -72,6 +76,7 @@ class DatasetStorage final : public cache::Storage {
   ChunkTable table_;
   void* own_handle_ = nullptr;
   Health health_ = Health::kSound;
+  std::array<std::optional<cache::ChunkId>, 2> last_commits_;  // of different chunks, the latest first
   std::string name_;
   std::string cause_;
 };

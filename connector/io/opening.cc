@@ -97,6 +97,7 @@ void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& 
   const std::shared_ptr<Served> served = handle == nullptr ? nullptr : served_of(*handle->dataset);
   if (!served) return;
   served->written_directly = served->description.grid.chunk_at(write.offset);
+  if (served->written_directly) served->storage.displace_last_lookup(*served->written_directly);
   served->left_to_hdf5 = served->left_to_hdf5 || write.mask != 0;
 }
 

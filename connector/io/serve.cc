@@ -1,6 +1,7 @@
 #include "connector/io/serve.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/settings.h"
 #include "base/share.h"
@@ -70,13 +71,15 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
   return std::nullopt;
 }
 
-// HDF5 refuses a call on several datasets before it does any of it.
+// HDF5 refuses a call on several datasets before it does any of it, and may refuse one that names a dataset twice.
 std::optional<Reason> check_all(Engine& engine, const Call& call) {
   const catalog::File* file = nullptr;
+  std::unordered_set<const catalog::Dataset*> named;
   for (std::size_t i = 0; i < call.datasets.size(); ++i) {
     Request request;
     if (const std::optional<Reason> refusal = prepare(engine, call, i, request)) return refusal;
-    if (i > 0 && request.dataset->file.get() != file) return Reason::selection;
+    if ((i > 0 && request.dataset->file.get() != file) || !named.insert(request.dataset.get()).second)
+      return Reason::selection;
     file = request.dataset->file.get();
   }
   return std::nullopt;

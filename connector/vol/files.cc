@@ -1,5 +1,8 @@
+#include <cstring>
+
 #include "base/settings.h"
 #include "connector/describe/file.h"
+#include "connector/host/memory_file.h"
 #include "connector/host/wheel_filters.h"
 #include "connector/io/lifetime.h"
 #include "connector/vol/callbacks.h"
@@ -38,10 +41,10 @@ bool start(Connector& c, hid_t dxpl) noexcept {
 }
 
 template <typename Native>
-void* open(Connector& c, unsigned flags, hid_t fapl, hid_t dxpl, const Native& native) {
+void* open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, const Native& native) {
   if (!start(c, dxpl)) return nullptr;
   const std::optional<float> w0 = describe::own_w0(c.library.h5, fapl);
-  if (c.driver) c.driver->before_open(flags, fapl);
+  if (c.driver && !host::names_memory_file(name)) c.driver->before_open(flags, fapl);
   void* file = native();
   if (c.driver) c.driver->after_open();
   if (file != nullptr) io::file_opened(*c.engine, file, w0);
@@ -64,11 +67,12 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
 }  // namespace
 
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, flags, fapl, dxpl, [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
+  return open(c, name, flags, fapl, dxpl,
+              [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
 }
 
 void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, flags, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
+  return open(c, name, flags, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
 }
 
 herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request) {
@@ -92,7 +96,12 @@ herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
   if (!c.attempt([&](io::Engine& engine) { io::before_file_close(engine, file); })) return -1;
   if (c.driver) c.driver->before_file_close(file);
-  return c.native().file_cls.close(file, dxpl, request);
+  const herr_t status = c.native().file_cls.close(file, dxpl, request);
+  // The semi degree has refused, and the identifier lives on. After any other failure the file may be half freed.
+  if (status < 0 && c.engine && std::strstr(host::innermost_error(c.library.h5), "objects still open") != nullptr) {
+    io::file_opened(*c.engine, file, std::nullopt);
+  }
+  return status;
 }
 
 // A refused close can leak a reference to the connector, and HDF5 then skips `terminate`.

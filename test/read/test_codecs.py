@@ -167,6 +167,7 @@ def use_a_filter_built_without(filter_id, parameters):
     "filter_", [(32001, (2, 2, 4, 0, 5, 1, 3)), (32008, (0, 5, 4, 0, 3, 3))], ids=["snappy", "zstd"]
 )
 def test_a_compressor_that_the_hosts_filter_lacks_is_not_used(compare, filter_):
-    run = compare(use_a_filter_built_without, *filter_)
+    run = compare(use_a_filter_built_without, *filter_, options="reclaim=on")
+    assert run.stats["reclaim"]["skipped_driver"] == 0  # the trial's file in memory is not one of the program's
     assert run.value == (1, sample(SHAPE).tobytes())
     assert run.reasons == {"filter_missing": 1}
