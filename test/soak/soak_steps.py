@@ -214,6 +214,9 @@ class Steps:
     def copy_dataset(self, file, name):
         source = self.random.choice([other for other in self.files if other is not file])
         self.delete(file, name)
+        # HDF5 overruns a buffer when it copies checksummed chunks from its own cache, which a shrink fills.
+        if source.dataset(name).fletcher32:
+            source.held.pop(name, None)
         source.handle.copy(name, file.handle)
         file.expected[name] = Expected(source.expected[name].values.copy(), source.expected[name].fill)
 
