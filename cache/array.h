@@ -81,6 +81,7 @@ struct Array {
 
   std::deque<ChunkId> read_ahead;  // started, and perhaps not used yet
   std::size_t read_ahead_used = 0;
+  std::uint64_t misses = 0;  // of reads, with the chunks that were read ahead
 
   std::uint64_t writer_serial = 0;  // given at the first write
   std::map<ChunkId, std::unique_ptr<DirtyChunk>> dirty;

@@ -48,6 +48,7 @@ std::optional<Reason> Reader::run() {
   if (!queue_.drain()) return Reason::bad_chunk;
   count(Counter::hits, hits_);
   count(Counter::misses, misses_);
+  array_.misses += misses_;
   count(Counter::inits, inits_);
   return std::nullopt;
 }

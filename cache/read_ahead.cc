@@ -37,10 +37,8 @@ class Launcher {
 };
 
 bool Launcher::add(ChunkId chunk, std::size_t more) {
-  if (array_.find_dirty(chunk) != nullptr) return true;
-  bool busy = false;
-  Pin entry = cache_.find(array_.key(chunk), busy);
-  if (busy || (entry && (entry->loading || entry->epoch == array_.epoch))) return true;
+  if (is_at_hand(cache_, array_, chunk)) return true;
+  Pin entry = cache_.find(array_.key(chunk));
   const std::optional<StoredChunk> stored = array_.storage.locate(chunk, more);
   if (!stored) return false;
   if (stored->size == 0) return true;
@@ -92,6 +90,19 @@ bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth) {
   std::deque<ChunkId>& started = array.read_ahead;
   while (!started.empty() && !is_waiting(cache, array, started.front())) started.pop_front();
   return started.size() + std::min(chunks_per_task(array), depth) <= depth || chunks_per_task(array) == 1;
+}
+
+std::size_t most_roamed_chunks(Cache& cache, const Array& array) {
+  const bool worth_a_task = array.chunk_bytes() >= kTaskBytes / 2;
+  if (cache.workers().threads() == 1 || !worth_a_task || !array.format->pipeline.can_decode()) return 0;
+  return cache.read_ahead_quota().limit() / 2 / array.chunk_bytes();  // the other half is left to walks
+}
+
+bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk) {
+  if (array.find_dirty(chunk) != nullptr) return true;
+  bool busy = false;
+  const Pin entry = cache.find(array.key(chunk), busy);
+  return busy || (entry && (entry->loading || entry->epoch == array.epoch));
 }
 
 void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0) {

@@ -13,6 +13,12 @@ std::size_t read_ahead_depth(Cache& cache, const Array& array, std::size_t chunk
 // Whether it is time to start more. Small chunks wait until enough are used to fill a task.
 bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth);
 
+// The most chunks among which it pays to guess where random reads will land; 0 if it never does.
+std::size_t most_roamed_chunks(Cache& cache, const Array& array);
+
+// Whether a chunk is in memory or on its way there.
+bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk);
+
 // Starts those of `chunks` that are not in memory, as far as the quota for read-ahead allows.
 void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0);
 

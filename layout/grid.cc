@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace h5jet::layout {
 namespace {
@@ -88,6 +89,15 @@ std::uint64_t Grid::chunk_count_at_limits() const {
     if (__builtin_mul_overflow(count, axis.chunks(), &count)) return UINT64_MAX;
   }
   return count;
+}
+
+ChunkId Grid::chunk_in_position(std::uint64_t position) const {
+  ChunkId id = 0;
+  for (const Axis& axis : std::views::reverse(axes_)) {
+    id |= (position % axis.chunks()) << axis.shift;
+    position /= axis.chunks();
+  }
+  return id;
 }
 
 std::uint64_t Grid::position_of(ChunkId id) const {

@@ -46,6 +46,7 @@ class Grid {
   // The chunks of the present extent in row-major order.
   [[nodiscard]] std::uint64_t chunk_count() const;
   [[nodiscard]] std::uint64_t position_of(ChunkId id) const;
+  [[nodiscard]] ChunkId chunk_in_position(std::uint64_t position) const;
 
   // As many as there will be when every axis that has a limit reaches it, or the largest number if that is more.
   [[nodiscard]] std::uint64_t chunk_count_at_limits() const;

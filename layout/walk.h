@@ -19,6 +19,8 @@ class Walk {
 
   Event observe(const Grid& grid, const Box& box);
 
+  [[nodiscard]] bool is_walking() const { return walking_; }
+
   // The next `limit` chunks of the walk, or fewer at the dataset's edge or when they are slow to find. `box` is the
   // one last observed.
   [[nodiscard]] std::vector<ChunkId> forecast(const Grid& grid, const Box& box, std::size_t limit) const;

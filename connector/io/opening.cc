@@ -85,6 +85,7 @@ void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool suc
     return;
   }
   grid.resize(extent);
+  served->roam = {};  // its positions are those of the old extent
   served->storage.forget_addresses();
   // Early allocation adds chunks, and HDF5 decoded only what was inside the old extent.
   if (served->description.allocation == H5D_ALLOC_TIME_EARLY || !served->array.format->pipeline.can_decode()) {

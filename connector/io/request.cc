@@ -5,9 +5,9 @@
 #include "base/settings.h"
 #include "cache/prefault.h"
 #include "cache/read.h"
-#include "cache/read_ahead.h"
 #include "cache/write.h"
 #include "connector/host/errors.h"
+#include "connector/io/look_ahead.h"
 #include "connector/io/planned_transfer.h"
 #include "layout/run_plan.h"
 
@@ -34,27 +34,13 @@ std::optional<Reason> run_plan(Engine& engine, const Request& request, const lay
   return cache::write(engine.write_behind, served.array, writing, request.w0);
 }
 
-void follow_walk(Engine& engine, const Request& request, std::size_t chunks_per_read) {
-  Served& served = *request.served;
-  const layout::Grid& grid = served.description.grid;
-  const layout::Box& box = request.selections.file.box;
-  const layout::Walk::Event event = served.walk.observe(grid, box);
-  if (event == layout::Walk::Event::kBreak) {
-    const cache::Payoff payoff = cache::stop_read_ahead(engine.cache, served.array);
-    if (payoff != cache::Payoff::kUntried) served.walk.judge(payoff == cache::Payoff::kGain);
-  }
-  if (event != layout::Walk::Event::kAdvance) return;
-  const std::size_t depth = cache::read_ahead_depth(engine.cache, served.array, chunks_per_read);
-  if (depth == 0 || !cache::read_ahead_is_low(engine.cache, served.array, depth)) return;
-  const host::Aside aside(engine.library.h5);  // a chunk that cannot be read is no error until it is asked for
-  cache::start_read_ahead(engine.cache, served.array, served.walk.forecast(grid, box, depth), request.w0);
-}
-
 std::optional<Reason> run_box(Engine& engine, const Request& request, const layout::Strides& memory) {
   const layout::BoxPlan plan(request.served->description.grid, request.selections.file.box, memory);
+  const std::uint64_t misses = request.served->array.misses;
   const std::optional<Reason> refusal = run_plan(engine, request, plan);
-  if (!refusal && request.direction == Direction::kRead && settings().read_ahead)
-    follow_walk(engine, request, plan.size());
+  if (!refusal && request.direction == Direction::kRead && settings().read_ahead) {
+    look_ahead(engine, request, plan, request.served->array.misses > misses);
+  }
   return refusal;
 }
 

@@ -6,6 +6,7 @@
 
 #include "connector/io/dataset_storage.h"
 #include "connector/io/handovers.h"
+#include "layout/roam.h"
 #include "layout/walk.h"
 #include "record/conversion.h"
 
@@ -42,6 +43,7 @@ struct Served final : catalog::Contents {
   cache::Array array;
   std::optional<Reason> refuses_writes;
   layout::Walk walk;
+  layout::Roam roam;
   Handovers handovers;
 
   // Checking an identifier first only keeps a bad one from being reported twice, and costs an API call.

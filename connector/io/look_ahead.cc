@@ -1,0 +1,52 @@
+#include "connector/io/look_ahead.h"
+
+#include <vector>
+
+#include "cache/read_ahead.h"
+#include "connector/host/errors.h"
+
+namespace h5jet::io {
+namespace {
+
+void follow_walk(Engine& engine, const Request& request, std::size_t chunks_per_read) {
+  Served& served = *request.served;
+  const layout::Grid& grid = served.description.grid;
+  const layout::Box& box = request.selections.file.box;
+  const layout::Walk::Event event = served.walk.observe(grid, box);
+  if (event == layout::Walk::Event::kBreak) {
+    const cache::Payoff payoff = cache::stop_read_ahead(engine.cache, served.array);
+    if (payoff != cache::Payoff::kUntried) served.walk.judge(payoff == cache::Payoff::kGain);
+  }
+  if (event != layout::Walk::Event::kAdvance) return;
+  const std::size_t depth = cache::read_ahead_depth(engine.cache, served.array, chunks_per_read);
+  if (depth == 0 || !cache::read_ahead_is_low(engine.cache, served.array, depth)) return;
+  const host::Aside aside(engine.library.h5);  // a chunk that cannot be read is no error until it is asked for
+  cache::start_read_ahead(engine.cache, served.array, served.walk.forecast(grid, box, depth), request.w0);
+}
+
+void follow_roam(Engine& engine, const Request& request, const layout::Piece& piece, bool missed) {
+  Served& served = *request.served;
+  const layout::Grid& grid = served.description.grid;
+  if (2 * piece.elements > grid.chunk_elements()) return;
+  const std::size_t most_chunks = missed ? cache::most_roamed_chunks(engine.cache, served.array) : 0;
+  const unsigned due = served.roam.observe(grid.position_of(piece.chunk), missed, most_chunks);
+  if (due == 0) return;
+  std::vector<cache::ChunkId> guesses;
+  while (guesses.size() < due) {
+    const std::optional<std::uint64_t> position = served.roam.next_guess();
+    if (!position) break;
+    const cache::ChunkId chunk = grid.chunk_in_position(*position);
+    if (!cache::is_at_hand(engine.cache, served.array, chunk)) guesses.push_back(chunk);
+  }
+  const host::Aside aside(engine.library.h5);
+  cache::start_read_ahead(engine.cache, served.array, guesses, request.w0);
+}
+
+}  // namespace
+
+void look_ahead(Engine& engine, const Request& request, const layout::Plan& plan, bool missed) {
+  follow_walk(engine, request, plan.size());
+  if (plan.size() == 1 && !request.served->walk.is_walking()) follow_roam(engine, request, plan.piece(0), missed);
+}
+
+}  // namespace h5jet::io

@@ -1,0 +1,36 @@
+#include "layout/roam.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace h5jet::layout {
+namespace {
+
+// The evidence: this part of the stretch has been reached, and chunks are being read more than once.
+constexpr std::uint64_t kReachedDivisor = 8;
+constexpr std::uint64_t kFewestNewChunks = 16;
+constexpr std::uint64_t kFewestReturns = 2;
+
+constexpr unsigned kGuessesPerNewChunk = 2;
+
+}  // namespace
+
+unsigned Roam::observe(std::uint64_t position, bool is_new, std::uint64_t most_chunks) {
+  const std::uint64_t previous = std::exchange(latest_, position);
+  const bool jumped = std::max(position, previous) - std::min(position, previous) > 1;
+  lowest_ = std::min(lowest_, position);
+  highest_ = std::max(highest_, position);
+  if (!jumped) return 0;
+  ++(is_new ? new_chunks_ : returns_);
+  const std::uint64_t stretch = highest_ - lowest_ + 1;
+  const bool proven =
+      returns_ >= kFewestReturns && new_chunks_ >= std::max(kFewestNewChunks, stretch / kReachedDivisor);
+  return is_new && proven && stretch <= most_chunks ? kGuessesPerNewChunk : 0;
+}
+
+std::optional<std::uint64_t> Roam::next_guess() {
+  guessed_until_ = std::max(guessed_until_, lowest_);
+  return guessed_until_ <= highest_ ? std::optional(guessed_until_++) : std::nullopt;
+}
+
+}  // namespace h5jet::layout

@@ -1,0 +1,70 @@
+"""Small reads at random get the rest of their range decoded ahead, but only while they keep reaching new chunks."""
+
+import h5py
+import numpy as np
+import pytest
+
+from harness.datasets import make_file, sample
+
+pytestmark = pytest.mark.sanitize
+
+CHUNKS, ROWS_PER_CHUNK, COLUMNS = 120, 32, 512
+RANDOM = np.random.default_rng(0).integers(0, CHUNKS * ROWS_PER_CHUNK, 900)
+
+
+@pytest.fixture
+def path(tmp_path):
+    data = np.resize(sample(1009), (CHUNKS * ROWS_PER_CHUNK, COLUMNS))
+    return make_file(tmp_path / "input.h5", data, (ROWS_PER_CHUNK, COLUMNS))
+
+
+def read_rows(path, rows):
+    with h5py.File(path) as f:
+        return [f["x"][row] for row in rows]
+
+
+def test_reads_all_over_a_dataset_find_chunks_ready(compare, path):
+    run = compare(read_rows, path, RANDOM, options="threads=2")
+    run.assert_reads_served(len(RANDOM))
+    assert run.stats["read_ahead_used"] == run.stats["read_ahead_started"] > CHUNKS // 2
+    assert run.stats["misses"] == CHUNKS
+
+
+def test_guesses_stay_in_the_range_of_the_reads(compare, path):
+    run = compare(read_rows, path, 1000 + RANDOM // 2, options="threads=2")
+    assert CHUNKS // 4 < run.stats["read_ahead_used"] <= run.stats["read_ahead_started"] < CHUNKS // 2
+
+
+def test_guesses_end_when_no_new_chunk_is_read(compare, path):
+    run = compare(read_rows, path, np.tile(RANDOM[:30], 10), options="threads=2")
+    assert run.stats["read_ahead_started"] <= 2 * (30 - 16)
+
+
+@pytest.mark.parametrize("options", ["threads=1", "threads=2,read_ahead=off", "threads=2,budget=16MiB"])
+def test_nothing_is_guessed_without_a_thread_or_room(compare, path, options):
+    assert compare(read_rows, path, RANDOM, options=options).stats["read_ahead_started"] == 0
+
+
+def test_nothing_is_guessed_while_each_chunk_is_read_once(compare, path):
+    rows = np.random.default_rng(3).permutation(CHUNKS)[:60] * ROWS_PER_CHUNK
+    assert compare(read_rows, path, rows, options="threads=2").stats["read_ahead_started"] == 0
+
+
+def read_and_write_rows(path, rows):
+    with h5py.File(path) as source, h5py.File("copy.h5", "w") as f:
+        source.copy("x", f)
+        x, seen = f["x"], []
+        for turn, row in enumerate(rows):
+            seen.append(x[row % len(x)])
+            if turn % 9 == 0:
+                x[rows[-turn] % len(x)] = turn
+            if turn % 50 == 0:
+                f.flush()
+            if turn == 45:
+                x.resize(len(x) // 2, axis=0)
+        return seen, x[...]
+
+
+def test_guesses_never_hide_a_write_or_pass_a_shrunken_edge(compare, path):
+    run = compare(read_and_write_rows, path, RANDOM, options="threads=2")
+    assert run.stats["read_ahead_started"] > 0 and run.stats["reads_native"] == 0
