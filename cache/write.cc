@@ -147,6 +147,7 @@ bool write_to_memory(WriteBehind& write_behind, Array& array, const Writing& wri
 }  // namespace
 
 std::optional<Reason> write(WriteBehind& write_behind, Array& array, const Writing& writing, float w0) {
+  write_behind.begin_write();
   if (writing.size() == 1 && write_to_memory(write_behind, array, writing, w0)) return std::nullopt;
   if (!write_behind.fits(array)) return Reason::budget;
   return Writer(write_behind, array, writing, w0).run();

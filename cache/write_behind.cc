@@ -11,6 +11,8 @@ namespace {
 // So much is submitted before the writer waits for the oldest, unless more threads need more.
 constexpr std::size_t kSubmittedBytes = 32 * kMiB;
 constexpr std::size_t kEncodingsPerThread = 3;
+// A long queue pays only while the program is away between writes. Within one, it would just touch fresh memory.
+constexpr std::size_t kSubmittedGrowth = 4 * kMiB;
 
 // The history of finished chunks need not reach back as far as that of scanned ones.
 constexpr std::size_t kHistoryDivisor = 8;
@@ -33,6 +35,8 @@ WriteBehind::WriteBehind(Cache& cache)
 bool WriteBehind::fits(const Array& array) const {
   return BufferPool::footprint(array.chunk_bytes()) + encoding_bytes(array) <= cache_.dirty_quota().limit();
 }
+
+void WriteBehind::begin_write() { queue_limit_ = std::min(submitted_bytes_ + kSubmittedGrowth, kSubmittedBytes); }
 
 DirtyChunk* WriteBehind::acquire(Array& array, const Piece& piece, float w0, bool& fresh) {
   DirtyChunk* chunk = array.find_dirty(piece.chunk);
@@ -159,7 +163,9 @@ void WriteBehind::submit(DirtyChunk& chunk) {
   if (encoding.data_bytes >= kTaskBytes) encoding.start(cache_);
 
   const std::size_t busy = kEncodingsPerThread * cache_.workers().threads();
-  while (submitted_bytes_ > kSubmittedBytes && encodings_.size() > busy) commit_oldest();
+  // Holes are filled best by ordering many commits at once.
+  const std::size_t limit = array.storage.reuses_holes() ? kSubmittedBytes : queue_limit_;
+  while (submitted_bytes_ > limit && encodings_.size() > busy) commit_oldest();
 }
 
 void WriteBehind::submit(Array& array) {

@@ -1,8 +1,8 @@
 // The dirty chunks of one HDF5 library, on their way to their files.
 //
 // A chunk is open while the program writes it, then submitted to be encoded, then committed by the calling thread.
-// Commits follow the order of submission or of the sizes that they replace, and happen only when asked for or when a
-// fixed amount is waiting, so the file depends on the program's calls and never on timing. A chunk whose commit fails
+// Commits follow the order of submission or of the sizes that they replace, and happen only when asked for or when
+// enough is waiting, so the file depends on the program's calls and never on timing. A chunk whose commit fails
 // stays dirty.
 #pragma once
 
@@ -28,6 +28,8 @@ class WriteBehind {
   // Whether a chunk of the array can be dirty and encoded within the budget.
   [[nodiscard]] bool fits(const Array& array) const;
 
+  // Lets the queue of submitted chunks grow by a step.
+  void begin_write();
   // Takes a chunk for a write. Gives the dirty one, or a new one with no content, which sets `fresh`; or null if
   // the chunks in use leave no room. Each ends with `release`, or if fresh and not filled with `forget`.
   DirtyChunk* acquire(Array& array, const Piece& piece, float w0, bool& fresh);
@@ -68,6 +70,7 @@ class WriteBehind {
   std::size_t chunk_count_ = 0;
   std::uint64_t last_serial_ = 0;
   std::size_t submitted_bytes_ = 0;
+  std::size_t queue_limit_ = 0;
 };
 
 }  // namespace h5jet::cache

@@ -93,6 +93,19 @@ TEST(Write, StreamsManyBudgetsInOrder) {
   EXPECT_LE(value_of(Counter::peak_bytes), std::max(earlier_peak, kMiB));
 }
 
+TEST(Write, QueuesMoreOnlyAsWritesFollowEachOther) {
+  Rig rig(256 * kMiB);
+  Dataset data(rig.write_behind, {.chunk_bytes = 256 * kKiB}, 0);
+  const std::size_t step = 4 * kMiB / BufferPool::footprint(256 * kKiB);
+  EXPECT_EQ(data.write(data.whole(0, 24)), kServed);
+  EXPECT_EQ(data.array.dirty.size(), step);
+  EXPECT_EQ(data.write(data.whole(24, 24)), kServed);
+  EXPECT_EQ(data.array.dirty.size(), 2 * step);
+  data.commit();
+  EXPECT_TRUE(std::ranges::is_sorted(data.file.commits));
+  EXPECT_TRUE(data.file_matches_model());
+}
+
 TEST(Write, SplitsAHugeChunkBetweenThreads) {
   Rig rig(64 * kMiB, 3);
   Dataset data(rig.write_behind, {.chunk_bytes = (4 * kMiB) + 12}, 1);
