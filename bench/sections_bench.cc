@@ -24,34 +24,44 @@ struct File {
       if (i % 3 != 0 || !manager.release(range)) live.push_back(range);
     }
     std::ranges::shuffle(live, random);
+    allocate(random);
   }
+
+  std::uint64_t allocate(std::mt19937_64& random) { return manager.allocate({random_size(random), 1, 0, false}, end); }
 
   Manager manager{kBuiltIn, 4096};
   std::vector<Range> live;
   std::uint64_t end = 4096;
 };
 
-// One call at a random place or of a random size. The file is built anew before its sections change by a tenth.
-void measure(benchmark::State& state, bool frees) {
+enum class Calls : std::uint8_t { kAllocations, kFrees, kInTurn };
+
+// One call at a random place or of a random size. The file is built anew before its sections change by a tenth. The
+// last call on it is always an allocation, so that the work which frees leave for one is counted.
+void measure(benchmark::State& state, Calls kind) {
+  const std::int64_t per_file = state.range(0) / 10;
   std::mt19937_64 random(1);
   std::optional<File> file;
   std::int64_t calls = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    const std::int64_t call = calls++ % (state.range(0) / 10);
+    const std::int64_t call = calls++ % per_file;
     if (call == 0) {
       state.PauseTiming();
       file.emplace(state.range(0), random);
       state.ResumeTiming();
     }
-    if (frees) {
+    if (call + 1 < per_file && (kind == Calls::kFrees || (kind == Calls::kInTurn && call % 2 == 0))) {
       benchmark::DoNotOptimize(file->manager.release(file->live[call]));
     } else {
-      benchmark::DoNotOptimize(file->manager.allocate({random_size(random), 1, 0, false}, file->end));
+      benchmark::DoNotOptimize(file->allocate(random));
     }
   }
 }
-BENCHMARK_CAPTURE(measure, allocate, false)->RangeMultiplier(10)->Range(10'000, 1'000'000)->Iterations(100'000);
-BENCHMARK_CAPTURE(measure, free, true)->RangeMultiplier(10)->Range(10'000, 1'000'000)->Iterations(100'000);
+
+constexpr auto kSizes = [](auto* run) { run->RangeMultiplier(10)->Range(10'000, 1'000'000)->Iterations(100'000); };
+BENCHMARK_CAPTURE(measure, allocate, Calls::kAllocations)->Apply(kSizes);
+BENCHMARK_CAPTURE(measure, free, Calls::kFrees)->Apply(kSizes);
+BENCHMARK_CAPTURE(measure, in_turn, Calls::kInTurn)->Apply(kSizes);
 
 }  // namespace
 }  // namespace h5jet::freespace

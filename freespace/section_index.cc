@@ -2,9 +2,11 @@
 
 #include <parallel_hashmap/btree.h>
 
+#include <algorithm>
 #include <iterator>
 #include <map>
 #include <utility>
+#include <vector>
 
 namespace h5jet::freespace {
 namespace {
@@ -13,6 +15,7 @@ struct Entry {
   std::uint64_t size;
   std::uint64_t state;
   std::uint32_t type;
+  std::uint32_t slot;  // in `Trees::unsized`, for as long as that slot names this section
 };
 
 // A range in the order of size and then offset.
@@ -30,6 +33,11 @@ using ByOffset = btree::btree_map_container<
 using BySize = btree::btree_set_container<
     btree::btree<btree::set_params<SizeKey, std::less<SizeKey>, std::allocator<SizeKey>, kNodeBytes, false>>>;
 
+struct Unsized {
+  Range range;  // empty once the section is gone
+  std::uint32_t type;
+};
+
 Section section_of(const std::pair<const std::uint64_t, Entry>& item) {
   return {{item.first, item.second.size}, item.second.state, item.second.type};
 }
@@ -39,6 +47,8 @@ Section section_of(const std::pair<const std::uint64_t, Entry>& item) {
 struct SectionIndex::Trees {
   ByOffset by_offset;
   std::map<std::uint32_t, BySize> by_type;
+  // Sections come in bulk, at open and close, and often no search by size follows. So they wait here for one.
+  std::vector<Unsized> unsized;
 };
 
 SectionIndex::SectionIndex() : trees_(std::make_unique<Trees>()) {}
@@ -47,15 +57,31 @@ SectionIndex::~SectionIndex() = default;
 std::size_t SectionIndex::size() const noexcept { return trees_->by_offset.size(); }
 
 void SectionIndex::insert(const Section& section) {
-  trees_->by_offset.insert({section.range.offset, {section.range.size, section.state, section.type}});
-  trees_->by_type[section.type].insert(key_of(section.range));
+  if (trees_->unsized.size() == UINT32_MAX) index_by_size();
+  const auto slot = static_cast<std::uint32_t>(trees_->unsized.size());
+  trees_->unsized.push_back({section.range, section.type});
+  trees_->by_offset.insert({section.range.offset, {section.range.size, section.state, section.type, slot}});
+}
+
+// In order, so that each node is fetched once.
+void SectionIndex::index_by_size() {
+  std::ranges::sort(trees_->unsized, {}, [](const Unsized& each) { return key_of(each.range); });
+  for (const auto& [range, type] : trees_->unsized) {
+    if (!range.empty()) trees_->by_type[type].insert(key_of(range));
+  }
+  trees_->unsized.clear();
 }
 
 Section SectionIndex::extract(std::uint64_t offset) {
   const auto found = trees_->by_offset.find(offset);
   const Section section = section_of(*found);
+  const std::uint32_t slot = found->second.slot;
   trees_->by_offset.erase(found);
-  trees_->by_type[section.type].erase(key_of(section.range));
+  if (slot < trees_->unsized.size() && trees_->unsized[slot].range == section.range) {
+    trees_->unsized[slot].range = {};
+  } else {
+    trees_->by_type[section.type].erase(key_of(section.range));
+  }
   return section;
 }
 
@@ -67,7 +93,8 @@ SectionIndex::Neighbours SectionIndex::around(std::uint64_t offset) const {
   return neighbours;
 }
 
-std::optional<Range> SectionIndex::smallest(std::uint32_t type, Range least) const {
+std::optional<Range> SectionIndex::smallest(std::uint32_t type, Range least) {
+  if (!trees_->unsized.empty()) index_by_size();
   const auto sizes = trees_->by_type.find(type);
   if (sizes == trees_->by_type.end()) return std::nullopt;
   const auto found = sizes->second.lower_bound(key_of(least));

@@ -1,4 +1,4 @@
-// Disjoint sections, found by place and by class and size. Every operation takes logarithmic time.
+// Disjoint sections, found by place and by class and size. Every operation takes logarithmic time, amortised.
 #pragma once
 
 #include <cstddef>
@@ -32,13 +32,16 @@ class SectionIndex {
   [[nodiscard]] Neighbours around(std::uint64_t offset) const;
 
   // The range of the first section of a type, in the order of size and then offset, that is not before `least`.
-  [[nodiscard]] std::optional<Range> smallest(std::uint32_t type, Range least) const;
+  [[nodiscard]] std::optional<Range> smallest(std::uint32_t type, Range least);
 
   // In the order of their offsets.
   void for_each(const std::function<void(const Section&)>& visit) const;
 
  private:
   struct Trees;
+
+  void index_by_size();
+
   std::unique_ptr<Trees> trees_;
 };
 
