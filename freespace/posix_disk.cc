@@ -49,10 +49,8 @@ bool PosixDisk::read(std::uint64_t offset, Bytes bytes) const { return transfer(
 bool PosixDisk::write(std::uint64_t offset, ConstBytes bytes) { return transfer(pwrite, descriptor_, offset, bytes); }
 
 Range PosixDisk::skip_hole(Range range) const {
-  const off_t position = lseek(descriptor_, 0, SEEK_CUR);  // an HDF5 built without pread relies on it
   const off_t data = lseek(descriptor_, range.offset, SEEK_DATA);
   if (data < 0) return errno == ENXIO ? Range{} : range;
-  lseek(descriptor_, position, SEEK_SET);
   return Range::between(data, range.end());
 }
 
@@ -60,14 +58,18 @@ bool PosixDisk::zero(Range range) {
   const auto status = status_of(descriptor_);
   if (!status) return false;
   range = Range::between(range.offset, std::min<std::uint64_t>(range.end(), status->st_size));
+  if (range.size <= block_size_) return write(range.offset, ConstBytes(zeros).first(range.size));
+
+  const off_t position = lseek(descriptor_, 0, SEEK_CUR);  // an HDF5 built without pread relies on it
   // Steps start at one block and double, since a punched hole has data only at its ends.
   for (std::uint64_t step = block_size_; !range.empty(); step = std::min<std::uint64_t>(2 * step, zeros.size())) {
-    if (range.size > block_size_) range = skip_hole(range);
+    range = skip_hole(range);
     const std::uint64_t size = std::min(range.size, step - range.offset % block_size_);
-    if (!write(range.offset, ConstBytes(zeros).first(size))) return false;
+    if (!write(range.offset, ConstBytes(zeros).first(size))) break;
     range = Range::between(range.offset + size, range.end());
   }
-  return true;
+  lseek(descriptor_, position, SEEK_SET);
+  return range.empty();
 }
 
 std::uint64_t PosixDisk::punch(Range blocks) {

@@ -4,7 +4,7 @@
 
 namespace h5jet::freespace {
 
-// Borrows a file descriptor, and leaves its position alone.
+// Borrows a file descriptor, and leaves its position alone until `punch`, which is for a file that is closing.
 class PosixDisk final : public Disk {
  public:
   explicit PosixDisk(int descriptor);
@@ -23,7 +23,7 @@ class PosixDisk final : public Disk {
   void set_hint(ConstBytes bytes) override;
 
  private:
-  // The part of `range` from its first byte that may hold data.
+  // The part of `range` from its first byte that may hold data. This moves the position.
   [[nodiscard]] Range skip_hole(Range range) const;
 
   int descriptor_;

@@ -1,5 +1,6 @@
 """h5jet's codecs against the registered filters, chunk by chunk and without the connector."""
 
+import struct
 import zlib
 from functools import cache
 
@@ -117,6 +118,21 @@ def test_accepts_only_the_blosc2_frames_that_the_registered_filter_does(name):
     assert 0 < len(accepted) < len(damaged) / 2
     for case, plain in accepted:
         assert registered_decode("blosc2-lz4-1", SMALL[name], case.stored) == plain
+
+
+def test_refuses_a_blosc2_chunk_that_is_both_zeros_and_raw():
+    chunk = next(chunk for chunk in made("blosc2-lz4-1", "small") if chunk.name == "flat-zeros")
+    header, size = 97, len(chunk.plain)
+
+    def with_inline_zeros(flags):
+        inline = struct.pack("<4B3I15xB", 5, 1, flags, SMALL[chunk.name].itemsize, size, size, 32, 0x10)
+        frame = bytearray(chunk.stored[:header] + inline + chunk.stored[header:])
+        struct.pack_into(">Q", frame, 16, len(frame))
+        struct.pack_into(">Q", frame, 39, len(inline))
+        frame[header + len(inline) + 39] = 0  # the index now points at it
+        return chunk.storing(bytes(frame))
+
+    assert decode([with_inline_zeros(5), with_inline_zeros(7)]) == [chunk.plain, None]
 
 
 def first_chunk(dataset):

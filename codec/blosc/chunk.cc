@@ -49,6 +49,7 @@ std::optional<Chunk> Chunk::parse(ConstBytes in, Generation generation) noexcept
   }
   reader.require(stream_version == kStreamVersion);
   if (chunk.zeros_) {
+    reader.require(!chunk.raw_);
     reader.require(chunk.stored_bytes() == chunk.header_bytes_ && chunk.plain_bytes_ % chunk.element_size_ == 0);
   } else if (chunk.raw_) {
     reader.require(chunk.stored_bytes() == chunk.header_bytes_ + chunk.plain_bytes_);

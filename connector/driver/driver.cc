@@ -77,9 +77,16 @@ void Driver::before_deletion(void* location, H5I_type_t type) noexcept {
   });
 }
 
-void Driver::before_file_close(void* file) noexcept {
+// Readers may still look at freed space.
+void Driver::after_swmr_start(void* file) noexcept {
+  quietly(library_.h5, [&] {
+    if (DriverFile* added = find(file)) added->stop(SpaceCounter::skipped_swmr);
+  });
+}
+
+void Driver::before_file_close(void* file, bool whole) noexcept {
   std::erase_if(not_lent_, [file](const auto& entry) { return entry.second == file; });
-  if (sec2_.has_files()) quietly(library_.h5, [&] { learn_if_last(file, file); });
+  if (whole && sec2_.has_files()) quietly(library_.h5, [&] { learn_if_last(file, file); });
 }
 
 // The object is still open, so its file is too. Afterwards would be too late: the file closes inside that call.
@@ -107,10 +114,6 @@ void Driver::learn_if_last(void* file, const void* closing) {
     return;
   }
   if (is_open_elsewhere(native)) return;
-  if ((native.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) {
-    added->stop(SpaceCounter::skipped_swmr);  // started since the open; readers may still look at freed space
-    return;
-  }
   const bool flushed = host::Object{.library = library_, .pointer = file, .type = H5I_FILE}.flush_file();
   if (auto holes = flushed ? free_sections(native) : std::nullopt) {
     added->learn(std::move(*holes), check_for(native, *added));

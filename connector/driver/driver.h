@@ -28,7 +28,10 @@ class Driver {
   // from the section classes, lent beforehand, attracts them instead.
   void before_deletion(void* location, H5I_type_t type) noexcept;
 
-  void before_file_close(void* file) noexcept;
+  void after_swmr_start(void* file) noexcept;
+
+  // Only a `whole` file may be asked anything.
+  void before_file_close(void* file, bool whole) noexcept;
   void before_object_close(void* object) noexcept;
   void library_closing() noexcept { sec2_.library_closing(); }
 

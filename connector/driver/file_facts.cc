@@ -76,7 +76,8 @@ std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFil
   return holes;
 }
 
-// A blob of this size fills a global heap of its own, which goes with it before either is written.
+// A blob of this size fills a global heap of its own, which goes with it before either is written. If HDF5 can fit it
+// into a heap that it has loaded, nothing is lent.
 void lend_small_hole(const host::NativeFile& file) {
   const std::array<std::byte, 4064> blob{};
   std::array<std::byte, 64> id{};

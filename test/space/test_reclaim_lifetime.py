@@ -70,6 +70,34 @@ def test_files_left_open_at_exit_and_across_a_restart_of_the_library(jet, tmp_pa
     assert_holds(path, "ad")
 
 
+FAILED_CLOSE = """
+import ctypes, resource, signal, sys
+from ctypes import c_int64 as hid
+h5 = ctypes.CDLL(sys.prefix + "/lib/libhdf5.so")
+h5.H5Fopen.restype = h5.H5Fcreate.restype = h5.H5Gcreate2.restype = hid
+doomed = hid(h5.H5Fcreate(sys.argv[2].encode(), 2, hid(0), hid(0)))
+other = hid(h5.H5Fopen(sys.argv[1].encode(), 1, hid(0)))
+assert h5.H5Ldelete(other, b"b", hid(0)) == 0
+for name in range(20):
+    h5.H5Gclose(hid(h5.H5Gcreate2(doomed, b"%d" % name, hid(0), hid(0), hid(0))))
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+assert h5.H5Fclose(doomed) < 0
+resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+if sys.argv[3] == "retry":
+    assert h5.H5Fclose(doomed) == 0
+"""
+
+
+@pytest.mark.parametrize("then", ["retry", "exit"])
+def test_a_failed_close_does_not_harm_another_file(jet, tmp_path, then):
+    path = make(tmp_path / "x.h5")
+    jet.script(FAILED_CLOSE, path, tmp_path / "doomed.h5", then, options=ON)
+    assert read_ledger(path).bytes_of("punched") >= 90_000
+    assert_holds(path, "acd")
+
+
 def refill_through_a_link(path, outer_path):
     """The link's own access list reaches sec2 past the connector, and its group outlives the file's identifier."""
     lapl = h5p.create(h5p.LINK_ACCESS)

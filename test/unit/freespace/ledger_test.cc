@@ -133,12 +133,13 @@ TEST_F(RealFile, ZeroAndPunchTouchOnlyTheirRange) {
   const bool punched = real.punch(blocks) != 0;
   if (punched) std::fill_n(expected.begin() + blocks.offset, blocks.size, std::byte{0});
   EXPECT_EQ(real.punch(blocks), 0);
+  lseek(descriptor, 3, SEEK_SET);
   for (const Range range : {Range{5, 10}, {200'001, 1'000'000}, {2 * kMiB - 7, 7}}) {
     ASSERT_TRUE(real.zero(range));
     std::fill_n(expected.begin() + range.offset, range.size, std::byte{0});
   }
   ASSERT_TRUE(real.zero({2 * kMiB - 1, 100'000}));
-  EXPECT_EQ(lseek(descriptor, 0, SEEK_CUR), 0);
+  EXPECT_EQ(lseek(descriptor, 0, SEEK_CUR), 3);
   EXPECT_TRUE(contents() == expected);
 }
 
