@@ -49,9 +49,7 @@ bool describe_space(const host::Api& h5, const host::Dataspace& space, Selection
   if (elements <= 0) return false;
   const int rank = space.extent(selection.extent.data());
   if (rank < 0 || !select_all(rank, selection)) return false;
-  // One element of many is found from its bounds, whatever kind of selection names it.
-  const bool one_of_many = elements == 1 && selection.elements > 1;
-  const H5S_sel_type kind = one_of_many ? H5S_SEL_HYPERSLABS : space.selection_kind();
+  const H5S_sel_type kind = space.selection_kind();
   if (kind == H5S_SEL_ALL) return selection.elements == static_cast<std::uint64_t>(elements);
 
   layout::Box& box = selection.box;
@@ -70,13 +68,12 @@ bool describe_space(const host::Api& h5, const host::Dataspace& space, Selection
   return true;
 }
 
-bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t space, bool check_id,
-                         Selection& selection) {
+bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t space, Selection& selection) {
   if (space == H5S_ALL) {
     for (int d = 0; d < grid.rank(); ++d) selection.extent[d] = grid.axis(d).extent;
     return select_all(grid.rank(), selection) && selection.elements > 0;
   }
-  if (!describe_space(h5, {h5, space, check_id}, selection) || selection.box.rank != grid.rank()) return false;
+  if (!describe_space(h5, {h5, space}, selection) || selection.box.rank != grid.rank()) return false;
   for (int d = 0; d < grid.rank(); ++d) {
     if (selection.extent[d] != grid.axis(d).extent) return false;
   }
@@ -86,8 +83,8 @@ bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t sp
 }  // namespace
 
 bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t file_space, hid_t memory_space,
-                         bool check_ids, Selections& selections) {
-  if (!describe_file_space(h5, grid, file_space, check_ids, selections.file)) return false;
+                         Selections& selections) {
+  if (!describe_file_space(h5, grid, file_space, selections.file)) return false;
   Selection& memory = selections.memory;
   if (memory_space == H5S_ALL) {
     memory = selections.file;
@@ -97,7 +94,7 @@ bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t fi
     memory.extent[0] = selections.file.elements;
     return select_all(1, memory);
   }
-  const host::Dataspace space(h5, memory_space, check_ids);
+  const host::Dataspace space(h5, memory_space);
   if (space && selections.file.elements == 1 && space.selection_kind() == H5S_SEL_ALL) {
     return space.selected_elements() == 1 && select_all(0, memory);
   }
@@ -106,8 +103,8 @@ bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t fi
 
 std::optional<layout::Box> bounds_of(const host::Api& h5, const layout::Grid& grid, hid_t file_space) {
   Selection selection;
-  if (!describe_file_space(h5, grid, file_space, false, selection)) {
-    if (!describe_file_space(h5, grid, H5S_ALL, false, selection)) return std::nullopt;
+  if (!describe_file_space(h5, grid, file_space, selection)) {
+    if (!describe_file_space(h5, grid, H5S_ALL, selection)) return std::nullopt;
   } else if (!selection.is_box) {
     layout::Coordinates last;
     h5.H5Sget_select_bounds(file_space, selection.box.start.data(), last.data());

@@ -29,9 +29,9 @@ struct Selections {
 };
 
 // Resolves H5S_ALL and H5S_BLOCK. False for anything that HDF5 might refuse, or that selects nothing. Allocates
-// nothing, and with `check_ids` makes no call that can fail.
+// nothing, and makes no call that can fail.
 bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t file_space, hid_t memory_space,
-                         bool check_ids, Selections& selections);
+                         Selections& selections);
 
 // A box inside the extent that holds whatever a native read of this file space could touch, if anything.
 std::optional<layout::Box> bounds_of(const host::Api& h5, const layout::Grid& grid, hid_t file_space);

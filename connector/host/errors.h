@@ -13,8 +13,6 @@ class Aside {
   Aside& operator=(const Aside&) = delete;
   ~Aside();
 
-  [[nodiscard]] bool host_prints_errors() const { return print2_ != nullptr || print1_ != nullptr; }
-
  private:
   const Api& h5_;
   hid_t earlier_ = H5I_INVALID_HID;

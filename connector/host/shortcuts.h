@@ -11,11 +11,11 @@ namespace h5jet::host {
 
 class Dataspace {
  public:
-  // Without `check_id`, a bad identifier may show only as a failure of each question.
-  Dataspace(const Api& h5, hid_t id, bool check_id)
-      : h5_(h5), id_(id), object_(h5.inner ? h5.inner->object(id, H5I_DATASPACE) : nullptr) {
-    exists_ = h5.inner ? object_ != nullptr : !check_id || h5.H5Iget_type(id) == H5I_DATASPACE;
-  }
+  Dataspace(const Api& h5, hid_t id)
+      : h5_(h5),
+        id_(id),
+        object_(h5.inner ? h5.inner->object(id, H5I_DATASPACE) : nullptr),
+        exists_(h5.inner ? object_ != nullptr : h5.H5Iget_type(id) == H5I_DATASPACE) {}
 
   explicit operator bool() const { return exists_; }
   [[nodiscard]] hid_t id() const { return id_; }
@@ -41,12 +41,12 @@ class Dataspace {
   const Api& h5_;
   hid_t id_;
   const void* object_;
-  bool exists_ = false;
+  bool exists_;
 };
 
-// `known` is a type. `other` may be any identifier, but without `check_id` a bad one may leave an error.
-inline bool is_same_type(const Api& h5, hid_t known, hid_t other, bool check_id) {
-  if (!h5.inner) return (!check_id || h5.H5Iget_type(other) == H5I_DATATYPE) && h5.H5Tequal(other, known) > 0;
+// `known` is a type. `other` may be any identifier.
+inline bool is_same_type(const Api& h5, hid_t known, hid_t other) {
+  if (!h5.inner) return h5.H5Iget_type(other) == H5I_DATATYPE && h5.H5Tequal(other, known) > 0;
   const void* first = h5.inner->object(other, H5I_DATATYPE);
   const void* second = h5.inner->object(known, H5I_DATATYPE);
   return first != nullptr && second != nullptr && h5.inner->compare_types(first, second, false) == 0;

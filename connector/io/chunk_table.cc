@@ -50,23 +50,29 @@ void ChunkTable::drop() noexcept {
   if (std::exchange(epoch_, 0) != 0) engine_.cache.drop(engine_.cache.find(key_));
 }
 
-bool ChunkTable::is_worth_building(const host::NativeDataset& dataset, std::uint64_t lookups) {
-  if (lookups < std::max(kFewestLookups, grid_.chunk_count() / kRowsPerLookup)) return false;
+std::optional<H5D_chunk_index_t> ChunkTable::index_of(const host::NativeDataset& dataset) {
   if (!index_) {
     const host::Aside aside(engine_.library.h5);
     index_ = dataset.index_type();
   }
+  return index_;
+}
+
+bool ChunkTable::is_worth_building(const host::NativeDataset& dataset, std::uint64_t lookups) {
+  if (lookups < std::max(kFewestLookups, grid_.chunk_count() / kRowsPerLookup)) return false;
+  const std::optional<H5D_chunk_index_t> index = index_of(dataset);
   // An array has a slot for every chunk up to the dataset's limits, and listing visits the empty ones too.
-  const bool is_array = index_ == H5D_CHUNK_IDX_FARRAY || index_ == H5D_CHUNK_IDX_EARRAY;
+  const bool is_array = index == H5D_CHUNK_IDX_FARRAY || index == H5D_CHUNK_IDX_EARRAY;
   return !is_array || lookups >= grid_.chunk_count_at_limits() / kRowsPerLookup;
 }
 
-bool ChunkTable::is_possible(const host::NativeDataset& dataset) const {
+bool ChunkTable::is_possible(const host::NativeDataset& dataset) {
   if (engine_.library.version < kAbsoluteAddresses) return false;
   if (!file_.descriptor) file_.descriptor = describe::shared_descriptor(dataset.file());
   if (*file_.descriptor < 0) return false;
   // An extensible array lists wrong coordinates unless its unlimited dimension is the first.
-  return index_ && (index_ != H5D_CHUNK_IDX_EARRAY || grid_.axis(0).limit == H5S_UNLIMITED);
+  const std::optional<H5D_chunk_index_t> index = index_of(dataset);
+  return index && (index != H5D_CHUNK_IDX_EARRAY || grid_.axis(0).limit == H5S_UNLIMITED);
 }
 
 cache::Pin ChunkTable::build(const host::NativeDataset& dataset) {

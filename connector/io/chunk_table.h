@@ -28,8 +28,9 @@ class ChunkTable {
     std::uint32_t mask;
   };
 
+  std::optional<H5D_chunk_index_t> index_of(const host::NativeDataset& dataset);
   bool is_worth_building(const host::NativeDataset& dataset, std::uint64_t lookups);
-  [[nodiscard]] bool is_possible(const host::NativeDataset& dataset) const;
+  bool is_possible(const host::NativeDataset& dataset);
   cache::Pin build(const host::NativeDataset& dataset);
   bool agrees_with_hdf5(const host::NativeDataset& dataset, layout::ChunkId chunk, const Row& row);
 

@@ -14,6 +14,11 @@ bool only_grows(const Served& served, const hsize_t* extent) {
   return description.grid.can_number(extent) && !description.unfiltered_edges && !served.array.setback;
 }
 
+std::shared_ptr<Served> served_at(Engine& engine, void* dataset) {
+  const catalog::Handle* handle = engine.catalog.find(dataset);
+  return handle == nullptr ? nullptr : served_of(*handle->dataset);
+}
+
 }  // namespace
 
 void file_opened(Engine& engine, void* file, std::optional<float> w0) noexcept {
@@ -67,8 +72,7 @@ void before_resize(Engine& engine, void* dataset, const hsize_t* extent) {
 }
 
 void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool succeeded) noexcept {
-  const catalog::Handle* handle = engine.catalog.find(dataset);
-  const std::shared_ptr<Served> served = handle == nullptr ? nullptr : served_of(*handle->dataset);
+  const std::shared_ptr<Served> served = served_at(engine, dataset);
   if (!served) return;
   layout::Grid& grid = served->description.grid;
   layout::Coordinates actual;
@@ -81,7 +85,7 @@ void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool suc
     extent = actual.data();
   }
   if (!grid.can_number(extent)) {
-    forget_descriptions({&handle->dataset, 1});
+    forget_descriptions({&engine.catalog.find(dataset)->dataset, 1});
     return;
   }
   grid.resize(extent);
@@ -94,8 +98,7 @@ void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool suc
 }
 
 void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& write) noexcept {
-  const catalog::Handle* handle = engine.catalog.find(dataset);
-  const std::shared_ptr<Served> served = handle == nullptr ? nullptr : served_of(*handle->dataset);
+  const std::shared_ptr<Served> served = served_at(engine, dataset);
   if (!served) return;
   served->written_directly = served->description.grid.chunk_at(write.offset);
   if (served->written_directly) served->storage.displace_last_lookup(*served->written_directly);

@@ -38,7 +38,6 @@ std::optional<Reason> check_filters(Engine& engine, void* dataset, catalog::Hand
   if (support == describe::Support::kNone || !host_has_compressors(engine, served, dataset))
     return Reason::filter_missing;
   if (support == describe::Support::kDecode && !served.refuses_writes) served.refuses_writes = Reason::filter_missing;
-  served.checks_identifiers = aside.host_prints_errors();
   handle.filters_checked = served.filters_checked = true;
   return std::nullopt;
 }
@@ -66,7 +65,7 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
   }
   const bool selected =
       describe::describe_selections(engine.library.h5, served.description.grid, call.file_spaces[index],
-                                    call.memory_spaces[index], served.checks_identifiers, request.selections);
+                                    call.memory_spaces[index], request.selections);
   if (!selected || request.buffer == nullptr) return Reason::selection;
   return std::nullopt;
 }

@@ -96,8 +96,7 @@ void Served::closed() noexcept {
 ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction direction) {
   const host::Api& h5 = engine.library.h5;
   for (const Planned& planned : planned_) {
-    if (planned.direction == direction &&
-        host::is_same_type(h5, planned.memory_type, memory_type, checks_identifiers)) {
+    if (planned.direction == direction && host::is_same_type(h5, planned.memory_type, memory_type)) {
       return planned.conversion;
     }
   }

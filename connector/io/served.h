@@ -46,9 +46,6 @@ struct Served final : catalog::Contents {
   layout::Roam roam;
   Handovers handovers;
 
-  // Checking an identifier first only keeps a bad one from being reported twice, and costs an API call.
-  bool checks_identifiers = true;
-
   bool filters_checked = false;
 
   // HDF5 answers from a memory of its own, which differs from the file until the dataset is closed: values that a

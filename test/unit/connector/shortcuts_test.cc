@@ -11,7 +11,7 @@ namespace {
 using Three = std::array<hsize_t, 3>;
 
 auto answers(const host::Api& h5, hid_t id) {
-  const host::Dataspace space(h5, id, true);
+  const host::Dataspace space(h5, id);
   Three extent{};
   Three first{};
   Three last{};
@@ -51,8 +51,8 @@ TEST_F(TypeTest, ShortcutsDescribeADataspaceAsThePublicFunctionsDo) {
     EXPECT_EQ(answers(h5_, space.get()), answers(plain, space.get())) << turn;
   }
   for (const hid_t bad : {hid_t{-1}, hid_t{H5S_PLIST}, number("<f4")}) {
-    EXPECT_FALSE(host::Dataspace(h5_, bad, true));
-    EXPECT_FALSE(host::Dataspace(plain, bad, true));
+    EXPECT_FALSE(host::Dataspace(h5_, bad));
+    EXPECT_FALSE(host::Dataspace(plain, bad));
   }
 }
 
@@ -61,9 +61,8 @@ TEST_F(TypeTest, ShortcutsCompareTypesAsThePublicFunctionDoes) {
                          compound(8, {{"b", 0, number("<i4")}})};
   for (const host::Api& h5 : {h5_, without_shortcuts(h5_)}) {
     for (const hid_t known : types) {
-      for (const hid_t other : types)
-        EXPECT_EQ(host::is_same_type(h5, known, own(H5Tcopy(other)), true), known == other);
-      EXPECT_FALSE(host::is_same_type(h5, known, -1, true));
+      for (const hid_t other : types) EXPECT_EQ(host::is_same_type(h5, known, own(H5Tcopy(other))), known == other);
+      EXPECT_FALSE(host::is_same_type(h5, known, -1));
     }
   }
 }
