@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/small_file.h"
 #include "base/text.h"
 #include "base/values.h"
 

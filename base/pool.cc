@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/small_file.h"
 #include "base/text.h"
 #include "base/values.h"
 

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "base/text.h"
+#include "base/messages.h"
 
 namespace h5jet {
 namespace {

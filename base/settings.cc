@@ -2,8 +2,8 @@
 
 #include <atomic>
 
+#include "base/messages.h"
 #include "base/sources.h"
-#include "base/text.h"
 
 namespace h5jet {
 namespace {

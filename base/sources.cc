@@ -9,8 +9,9 @@
 #include "base/bytes.h"
 #include "base/keys.h"
 #include "base/machine.h"
+#include "base/messages.h"
+#include "base/small_file.h"
 #include "base/syntax.h"
-#include "base/text.h"
 
 namespace h5jet {
 namespace {

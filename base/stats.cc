@@ -6,11 +6,11 @@
 #include <atomic>
 #include <exception>
 
+#include "base/messages.h"
 #include "base/report.h"
 #include "base/settings.h"
 #include "base/share.h"
 #include "base/space_stats.h"
-#include "base/text.h"
 
 namespace h5jet {
 namespace {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "base/text.h"
+#include "base/messages.h"
 #include "freespace/posix_disk.h"
 #include "freespace/superblock.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/messages.h"
 #include "base/settings.h"
-#include "base/text.h"
 #include "freespace/checked_class.h"
 #include "freespace/classes/builtin.h"
 

@@ -4,9 +4,14 @@
 #include <stdexcept>
 
 #include "tools/commands.h"
+#include "tools/format.h"
+#include "tools/installation.h"
+#include "tools/json.h"
 #include "tools/launch.h"
 #include "tools/output.h"
+#include "tools/paths.h"
 #include "tools/probe.h"
+#include "tools/progress.h"
 #include "tools/search.h"
 
 namespace h5jet::tools {

@@ -10,7 +10,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "base/text.h"
+#include "base/messages.h"
 #include "freespace/posix_disk.h"
 #include "freespace/superblock.h"
 #include "tools/process.h"

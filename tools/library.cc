@@ -7,9 +7,11 @@
 #include <stdexcept>
 
 #include "connector/host/errors.h"
-#include "h5jet/plugin.h"
-#include "tools/output.h"
+#include "tools/format.h"
+#include "tools/installation.h"
+#include "tools/paths.h"
 #include "tools/process.h"
+#include "tools/progress.h"
 #include "tools/search.h"
 
 namespace h5jet::tools {
@@ -69,16 +71,6 @@ std::string choose_library(const std::string& choice) {
   }
   throw std::runtime_error(
       "found no HDF5 library of 1.14 or later: install h5py or conda-forge's hdf5, or name one with --hdf5" + rejected);
-}
-
-std::uint64_t plugin_counter(const std::string& name) {
-  void* plugin = dlopen((plugin_folder() + '/' + kPluginName).c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (plugin == nullptr) return 0;
-  const auto stats = find<decltype(&h5jet_stats_json)>(plugin, "h5jet_stats_json");
-  std::string json(2 * stats(nullptr, 0), '\0');
-  stats(json.data(), json.size());
-  const std::size_t place = json.find('"' + name + "\":");
-  return place == std::string::npos ? 0 : std::strtoull(&json[place + name.size() + 3], nullptr, 10);
 }
 
 Library Library::stock(const std::string& path) {

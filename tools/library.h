@@ -44,9 +44,6 @@ host::Version version_of(const std::string& path);
 // The first library of 1.14 or later that `choice` stands for, or else that the environment has. Throws if none.
 std::string choose_library(const std::string& choice);
 
-// One of the statistics of the plugin in this process; 0 if it is not loaded.
-std::uint64_t plugin_counter(const std::string& name);
-
 struct Object {
   std::string path;
   H5O_info2_t info;

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/keys.h"
+#include "base/messages.h"
 #include "base/syntax.h"
 #include "base/text.h"
 #include "tools/commands.h"

@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "tools/installation.h"
 #include "tools/library.h"
 #include "tools/process.h"
-#include "tools/search.h"
 
 namespace h5jet::tools {
 namespace {

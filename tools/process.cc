@@ -12,6 +12,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "base/messages.h"
 #include "base/surroundings.h"
 #include "base/text.h"
 

@@ -1,18 +1,19 @@
 #include "tools/search.h"
 
 #include <fcntl.h>
-#include <glob.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
-#include <cstdlib>
 #include <stdexcept>
 
+#include "base/messages.h"
+#include "base/small_file.h"
 #include "base/text.h"
+#include "tools/installation.h"
+#include "tools/output.h"
+#include "tools/paths.h"
 #include "tools/process.h"
 
 namespace h5jet::tools {
@@ -28,29 +29,6 @@ constexpr const char* kWheelLibraries = "/*.libs/libhdf5-*.so*";
 constexpr const char* kFilterFolders = "/{hdf5/plugin,hdf5/plugins,hdf5/serial/plugins,plugin}/";
 constexpr const char* kUsualFilterFolder = "/usr/local/hdf5/lib/plugin";
 
-std::string resolved(const std::string& path) {
-  std::array<char, PATH_MAX> result{};
-  return realpath(path.c_str(), result.data()) != nullptr ? result.data() : "";
-}
-
-std::string parent_of(const std::string& path) { return path.substr(0, std::min(path.rfind('/'), path.size())); }
-
-std::string own_prefix() { return parent_of(parent_of(resolved("/proc/self/exe"))); }
-
-// Adds the matches of a pattern inside a folder, but none twice.
-void add_matches(Paths& found, const std::string& folder, const std::string& pattern = "") {
-  if (folder.empty()) return;
-  std::string escaped;
-  for (const char letter : folder) escaped.append(letter == '/' ? "" : "\\").push_back(letter);
-  glob_t matches{};
-  glob((escaped + pattern).c_str(), GLOB_BRACE, nullptr, &matches);
-  for (std::size_t i = 0; i < matches.gl_pathc; ++i) {
-    const std::string path = resolved(matches.gl_pathv[i]);
-    if (!path.empty() && std::ranges::count(found, path) == 0) found.push_back(path);
-  }
-  globfree(&matches);
-}
-
 void add_libraries_of_prefix(Paths& found, const std::string& prefix) {
   add_matches(found, prefix, std::string(kPackageFolders) + kWheelLibraries);
   add_matches(found, prefix, std::string(kLibraryFolders) + kLibraries);
@@ -63,8 +41,6 @@ bool is_executable_format(const std::string& path) {
   close(descriptor);
   return matches;
 }
-
-std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 Paths linked_libraries(const std::string& program) {
   Paths found;
@@ -94,21 +70,6 @@ bool is_environment(const std::string& prefix) {
 }
 
 }  // namespace
-
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-bool is_folder(const std::string& path) { return exists(path + "/."); }
-
-bool same_place(const std::string& first, const std::string& second) {
-  return exists(first) && resolved(first) == resolved(second);
-}
-
-std::string plugin_folder() {
-  for (const char* place : {"/lib/h5jet", "/plugins"}) {
-    if (std::string folder = own_prefix() + place; exists(folder + '/' + kPluginName)) return folder;
-  }
-  throw std::runtime_error("the plugin is missing from " + own_prefix() + "/lib/h5jet: install h5jet again");
-}
 
 Paths hdf5_libraries() {
   Paths found;

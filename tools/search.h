@@ -1,21 +1,11 @@
-// Finds the plugin, HDF5 libraries and their filter plugins on disk, and loads none of them.
+// Finds HDF5 libraries and their filter plugins on disk, and loads none of them.
 #pragma once
 
 #include <string>
-#include <vector>
+
+#include "tools/paths.h"
 
 namespace h5jet::tools {
-
-using Paths = std::vector<std::string>;
-
-inline constexpr const char* kPluginName = "libh5jet.so";
-
-bool exists(const std::string& path);
-bool is_folder(const std::string& path);
-bool same_place(const std::string& first, const std::string& second);
-
-// The folder of the plugin that came with this command. Throws if it is gone.
-std::string plugin_folder();
 
 // The HDF5 libraries of the current environment, the likeliest to be the user's first.
 Paths hdf5_libraries();

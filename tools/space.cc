@@ -4,6 +4,8 @@
 #include "freespace/inspect.h"
 #include "tools/commands.h"
 #include "tools/file_check.h"
+#include "tools/format.h"
+#include "tools/json.h"
 #include "tools/output.h"
 #include "tools/usage.h"
 

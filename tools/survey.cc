@@ -7,7 +7,8 @@
 #include "codec/registry.h"
 #include "connector/describe/dataset.h"
 #include "connector/describe/type.h"
-#include "tools/output.h"
+#include "tools/format.h"
+#include "tools/progress.h"
 
 namespace h5jet::tools {
 namespace {

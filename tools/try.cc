@@ -3,11 +3,14 @@
 #include <limits>
 #include <stdexcept>
 
-#include "base/text.h"
+#include "base/messages.h"
 #include "tools/commands.h"
 #include "tools/file_check.h"
+#include "tools/format.h"
+#include "tools/json.h"
 #include "tools/launch.h"
 #include "tools/output.h"
+#include "tools/progress.h"
 #include "tools/workloads.h"
 
 namespace h5jet::tools {

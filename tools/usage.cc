@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "connector/describe/type.h"
-#include "tools/output.h"
+#include "tools/progress.h"
 
 namespace h5jet::tools {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "codec/hash.h"
+#include "tools/installation.h"
 
 namespace h5jet::tools {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "base/keys.h"
 #include "base/machine.h"
-#include "base/text.h"
+#include "base/small_file.h"
 #include "test/unit/base/scratch_folder.h"
 
 namespace h5jet {

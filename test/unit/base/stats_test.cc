@@ -9,7 +9,7 @@
 
 #include "base/report.h"
 #include "base/settings.h"
-#include "base/text.h"
+#include "base/small_file.h"
 #include "test/unit/base/scratch_folder.h"
 
 namespace h5jet {
