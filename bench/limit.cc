@@ -1,7 +1,9 @@
 // The limit for a whole read or write: the bare codec and one copy on all cores, with no HDF5 call and no cache.
 //
-//   limit read FILE DATASET               reads and decodes each chunk into its own stretch of fresh memory
-//   limit write FILE DATASET OUT STEPS    encodes the chunks of the first STEPS along the first axis, and writes them
+//   limit read FILE DATASET STEPS         reads and decodes each chunk into its own stretch of fresh memory
+//   limit write FILE DATASET STEPS OUT    encodes each chunk and writes it
+//
+// Both take the chunks of the first STEPS along the first axis.
 #include <fcntl.h>
 #include <hdf5.h>
 #include <sys/mman.h>
@@ -110,10 +112,10 @@ double write_all(const Source& source, ConstBytes data, const std::string& path)
 
 double run(const std::vector<std::string>& arguments) {
   const bool writing = arguments.size() == 5 && arguments[0] == "write";
-  require(writing || (arguments.size() == 3 && arguments[0] == "read"),
-          "usage: limit read FILE DATASET | limit write FILE DATASET OUT STEPS");
+  require(writing || (arguments.size() == 4 && arguments[0] == "read"),
+          "usage: limit read FILE DATASET STEPS | limit write FILE DATASET STEPS OUT");
   Source source = open_source(arguments[1], arguments[2]);
-  if (writing) std::erase_if(source.chunks, [&](const Chunk& c) { return c.first_step >= std::stoull(arguments[4]); });
+  std::erase_if(source.chunks, [&](const Chunk& c) { return c.first_step >= std::stoull(arguments[3]); });
 
   // As the yardstick does, since a virtual machine's first touch of a page costs more than the work.
   const Bytes touched = fresh_memory(1024 * kMiB);
@@ -122,7 +124,7 @@ double run(const std::vector<std::string>& arguments) {
 
   const Bytes data = fresh_memory(source.chunks.size() * source.pipeline.chunk_bytes());
   const double read_seconds = read_all(source, data);
-  return writing ? write_all(source, data, arguments[3]) : read_seconds;
+  return writing ? write_all(source, data, arguments[4]) : read_seconds;
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 
 The method is that of yardstick.py. Each peer runs the same workload on the same
 arrays and chunks, and must give the same result. The limit is the bare codec and
-one copy on all cores. Exits 1 if a peer is ahead, or the limit more than 15% away.
+one copy on all cores; for read_reopened_file, also stock HDF5's opens and closes,
+and its reads of the stored bytes, which another process may have changed.
+Exits 1 if a peer is ahead, or the limit more than 15% away.
 """
 
 import argparse
@@ -24,7 +26,11 @@ import yardstick
 
 PEER_NAMES = ("tensorstore", "zarr", "hidefix")
 LIMIT_SLACK = 1.15
-LIMIT_ARGUMENTS = {"read_all": ["read"], "write_all": ["write", "96"]}
+LIMIT_ARGUMENTS = {
+    "read_all": ("read", "field", 192),
+    "write_all": ("write", "field", 96),
+    "read_reopened_file": ("read", "samples", 8000),
+}
 NO_PEER = ("read_record_fields",)  # none of them reads records with nested or array members
 
 
@@ -40,6 +46,18 @@ def reopen_only(run: yardstick.Run) -> None:
     for i in range(500):
         with run.open() as f:
             f["contiguous"][0, i % 360]
+
+
+def time_stored_reads(run: yardstick.Run) -> float:
+    seconds = 0.0
+    for row in np.random.default_rng(7).integers(0, 8000, 500):
+        with run.open() as f:
+            samples = f["samples"]
+            offset, dataset = (int(row - row % samples.chunks[0]), 0), samples.id
+            start = time.perf_counter()
+            dataset.read_direct_chunk(offset)
+            seconds += time.perf_counter() - start
+    return seconds
 
 
 def run_peer_here(name: str, peer: str, folder: Path) -> None:
@@ -68,9 +86,12 @@ def run_apart(name: str, contender: str, args: argparse.Namespace) -> Any:
     if contender == "h5jet":
         return yardstick.run_apart(name, contender, args.data, args.plugins.resolve())
     if contender == "limit":
-        mode, *steps = LIMIT_ARGUMENTS[name]
-        target = [args.data / "output.bin", *steps] if steps else []
-        command = [args.limit, mode, args.data / "input.h5", "field", *target]
+        parts = ["codec", "opens", "stored"] if name == "read_reopened_file" else ["codec"]
+        return {"seconds": sum(run_apart(name, part, args)["seconds"] for part in parts)}
+    if contender == "codec":
+        mode, dataset, steps = LIMIT_ARGUMENTS[name]
+        target = [args.data / "output.bin"] if mode == "write" else []
+        command = [args.limit, mode, args.data / "input.h5", dataset, str(steps), *target]
     else:
         command = [sys.executable, __file__, name, "--data", args.data, "--child", contender]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
@@ -111,6 +132,9 @@ def main() -> int:
     args = parser.parse_args()
     if args.child in PEER_NAMES:
         run_peer_here(args.names[0], args.child, args.data)
+        return 0
+    if args.child == "stored":
+        print(json.dumps({"seconds": time_stored_reads(yardstick.Run(args.data, tuned=False))}))
         return 0
     if args.child == "opens":
         yardstick.WORKLOADS[args.names[0]] = yardstick.Workload(reopen_only, 0, 0, None)
