@@ -20,6 +20,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 import yardstick
@@ -42,10 +43,15 @@ def read_netcdf_slices(run: Any) -> Any:
 
 
 def reopen_only(run: yardstick.Run) -> None:
-    """What no connector can take out of read_reopened_file: its opens and closes, around uncompressed rows."""
+    """What no connector can take out of read_reopened_file: its opens and closes, around rows that are not stored."""
     for i in range(500):
-        with run.open() as f:
-            f["contiguous"][0, i % 360]
+        with run.open("hollow.h5") as f:
+            f["samples"][i]
+
+
+def make_hollow(folder: Path) -> None:
+    with h5py.File(folder / "input.h5") as full, h5py.File(folder / "hollow.h5", "w") as hollow:
+        hollow.create_dataset_like("samples", full["samples"])
 
 
 def time_stored_reads(run: yardstick.Run) -> float:
@@ -151,6 +157,7 @@ def main() -> int:
     args.data.mkdir(parents=True, exist_ok=True)
     if not (args.data / "input.h5").exists():
         yardstick.make_inputs(args.data)
+    make_hollow(args.data)
     if not (args.data / "input.zarr").exists():
         shutil.rmtree(args.data / "partial.zarr", ignore_errors=True)
         peer_stores.copy_inputs(args.data)

@@ -3,10 +3,11 @@
 
     updates.py --plugins build/plugins [--rounds 100] [--seeds 5] [--only sizes|times] [PATTERN ...]
 
-Sizes are those after the last round, averaged over the seeds. A time is the best of --runs on the first seed, from each
-open to its close. The limit is stock HDF5 and the bare system calls that give the deleted datasets' blocks back, after
-an untimed sync. Every file is read back by stock HDF5. Exits 1 if a value differs, if a size misses its target, or if a
-time both misses its target and is more than 15% from the limit.
+Sizes are those after the last round, averaged over the seeds. A time is the median of --runs on the first seed, from
+each open to its close. The targets leave out h5jet's syncs and checks of holes; the last column does not. The limit is
+stock HDF5 and the bare system calls that give the deleted datasets' blocks back, after an untimed sync. Every file is
+read back by stock HDF5. Exits 1 if a value differs, if a size misses its target, or if a time both misses its target
+and is more than 15% from the limit.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from typing import Any
 
 import h5py
@@ -209,20 +210,22 @@ def sizes(args: argparse.Namespace, misses: list[float]) -> None:
 
 def times(args: argparse.Namespace, misses: list[float]) -> None:
     print("Milliseconds a round")
-    row("", "stock", "persist", "limit", "reclaim=off", "reclaim=on", "over stock", "over limit", "+ syncs", "+ checks")
+    names = ("stock", "persist", "limit", "reclaim=off", "reclaim=on")
+    row("", *names, "over stock", "over limit", "+ syncs", "+ checks", "in all")
     contenders = [(None, ""), (None, "persist"), (None, "limit"), ("", ""), (RECLAIM, "")]
     for pattern in args.patterns:
         turns = [[run(args, pattern, 0, *contender) for contender in contenders] for _ in range(args.runs)]
-        best = [min(runs, key=lambda r: r.seconds - r.syncs - r.checks) for runs in zip(*turns, strict=True)]
+        columns = list(zip(*turns, strict=True))
         each = 1000 / args.rounds
-        net = [(result.seconds - result.syncs - result.checks) * each for result in best]
-        if len({result.digest for result in best}) > 1:
+        net = [median(r.seconds - r.syncs - r.checks for r in runs) * each for runs in columns]
+        if len({result.digest for turn in turns for result in turn}) > 1:
             sys.exit(f"{pattern}: the values differ")
         over_stock, over_limit = net[-1] / net[0], net[-1] / net[2]
         verdicts = [judged(over_stock, TIME_TARGET, []), over_limit]
         if over_stock > TIME_TARGET:
             verdicts[1] = judged(over_limit, LIMIT_SLACK, misses)
-        row(pattern, *net, *verdicts, best[-1].syncs * each, best[-1].checks * each)
+        syncs, checks = median(r.syncs for r in columns[-1]) * each, median(r.checks for r in columns[-1]) * each
+        row(pattern, *net, *verdicts, syncs, checks, net[-1] + syncs + checks)
 
 
 def main() -> int:
@@ -234,7 +237,7 @@ def main() -> int:
     parser.add_argument("--plugins", type=Path, required=True, help="the folder with the h5jet plugin")
     parser.add_argument("--folder", type=Path, help="where the files go (default: the temporary folder)")
     parser.add_argument("--only", choices=["sizes", "times"])
-    for name, default in (("rounds", 100), ("seeds", 5), ("runs", 3)):
+    for name, default in (("rounds", 100), ("seeds", 5), ("runs", 9)):
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
     args.patterns = args.patterns or PATTERNS

@@ -29,11 +29,6 @@ struct Resident {
 // Not thread-safe. Only `admit` allocates or throws. Its decisions depend on nothing but the calls made to it.
 class Policy {
  public:
-  // Upper bound on a policy's own memory for each resident, remembered evictions included, beyond the fields of
-  // Resident and kFixedBytes for each policy.
-  static constexpr std::size_t kBytesPerResident = 96;
-  static constexpr std::size_t kFixedBytes = 4096;
-
   virtual ~Policy() = default;
 
   // A chunk enters memory, and `used_bytes` of it are read or written: 0 when it is read ahead.

@@ -27,7 +27,6 @@ class Pipeline {
   // `filters` are in the order that writing applies them.
   Pipeline(std::vector<FilterSpec> filters, std::size_t chunk_bytes);
 
-  [[nodiscard]] const std::vector<FilterSpec>& filters() const noexcept { return filters_; }
   [[nodiscard]] std::size_t chunk_bytes() const noexcept { return chunk_bytes_; }
   [[nodiscard]] bool can_decode() const noexcept;
   [[nodiscard]] bool can_encode() const noexcept;

@@ -24,7 +24,6 @@ class Manager {
   Manager(ClassList classes, std::uint64_t block_size);
   ~Manager();
 
-  [[nodiscard]] std::size_t size() const noexcept { return index_.size(); }
   [[nodiscard]] std::uint64_t end_of_sections() const;
 
   // Makes a range free; bytes that no class wants are lost. False, and no change, if part of it is free already.

@@ -54,8 +54,6 @@ struct SectionIndex::Trees {
 SectionIndex::SectionIndex() : trees_(std::make_unique<Trees>()) {}
 SectionIndex::~SectionIndex() = default;
 
-std::size_t SectionIndex::size() const noexcept { return trees_->by_offset.size(); }
-
 void SectionIndex::insert(const Section& section) {
   if (trees_->unsized.size() == UINT32_MAX) index_by_size();
   const auto slot = static_cast<std::uint32_t>(trees_->unsized.size());

@@ -1,7 +1,6 @@
 // Disjoint sections, found by place and by class and size. Every operation takes logarithmic time, amortised.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -15,8 +14,6 @@ class SectionIndex {
  public:
   SectionIndex();
   ~SectionIndex();
-
-  [[nodiscard]] std::size_t size() const noexcept;
 
   // The section must overlap none.
   void insert(const Section& section);

@@ -1,6 +1,8 @@
 """Identifiers that a program holds, however it got them and whether or not it uses them, count as they do on stock."""
 
+import resource
 import shutil
+import signal
 
 import h5py
 import numpy as np
@@ -136,3 +138,27 @@ def test_a_linked_file_that_was_given_an_identifier_closes_with_its_writes(stock
         assert run.value[0] == 1
         np.testing.assert_array_equal(run.value[1], DATA)
     assert run.stats["writes_served"] == 2
+
+
+def close_again_after_a_failed_flush(path):
+    with h5py.File(path, "w") as f:
+        f.create_dataset("x", DATA.shape, DATA.dtype, chunks=(4, 8), **GZIP)
+        f["plain"] = DATA
+    file, other = h5py.File(path, "r+"), h5py.File(path, "r+")
+    plain = file["plain"]
+    plain[1] = 1  # waits in HDF5's sieve buffer
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (plain.id.get_offset(), limits[1]))
+    assert libhdf5.attempt("H5Fclose", file.id) < 0
+    resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    other["x"][...] = DATA
+    libhdf5.call("H5Fclose", file.id)
+    with h5py.File(shutil.copy(path, "copy.h5"), locking=False) as copy:
+        return copy["x"][...]
+
+
+def test_a_close_that_failed_in_its_flush_commits_when_tried_again(compare):
+    run = compare(close_again_after_a_failed_flush, "x.h5")
+    assert np.array_equal(run.value, DATA)
+    assert run.stats["writes_served"] == 1

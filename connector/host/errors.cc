@@ -1,16 +1,22 @@
 #include "connector/host/errors.h"
 
 namespace h5jet::host {
+namespace {
 
-const char* innermost_error(const Api& h5) noexcept {
+const char* first_error(const Api& h5, H5E_direction_t direction) noexcept {
   const char* description = nullptr;
   const H5E_walk2_t first = [](unsigned, const H5E_error2_t* error, void* found) -> herr_t {
     *static_cast<const char**>(found) = error->desc;
     return 1;
   };
-  h5.H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, first, static_cast<void*>(&description));
+  h5.H5Ewalk2(H5E_DEFAULT, direction, first, static_cast<void*>(&description));
   return description == nullptr ? "" : description;
 }
+
+}  // namespace
+
+const char* innermost_error(const Api& h5) noexcept { return first_error(h5, H5E_WALK_UPWARD); }
+const char* outermost_error(const Api& h5) noexcept { return first_error(h5, H5E_WALK_DOWNWARD); }
 
 Aside::Aside(const Api& h5) noexcept : h5_(h5) {
   if (h5.H5Eget_num(H5E_DEFAULT) > 0) earlier_ = h5.H5Eget_current_stack();

@@ -22,8 +22,9 @@ class Aside {
   void* print_data_ = nullptr;
 };
 
-// The description of the stack's innermost error, or an empty one. Valid until the stack changes.
+// The description of the error at one end of the stack, or an empty one. Valid until the stack changes.
 const char* innermost_error(const Api& h5) noexcept;
+const char* outermost_error(const Api& h5) noexcept;
 
 // Adds an error of h5jet's to the stack, for a callback that is about to fail.
 class ErrorClass {

@@ -64,6 +64,18 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
   return -1;
 }
 
+// The semi degree has refused, or the flush of a file that has other identifiers has failed. After any other failure
+// of a close the file may be half freed.
+bool close_left_file_whole(const host::Api& h5) {
+  return std::strstr(host::innermost_error(h5), "objects still open") != nullptr ||
+         std::strcmp(host::outermost_error(h5), "unable to flush cache") == 0;
+}
+
+// A start that fails late turns HDF5's metadata accumulator on. One that the file's format rules out does not.
+bool swmr_start_took_effect(const host::Api& h5, herr_t status) {
+  return status >= 0 || std::strstr(host::innermost_error(h5), "version") == nullptr;
+}
+
 }  // namespace
 
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request) {
@@ -88,23 +100,21 @@ herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args
 herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
   const herr_t status = c.forward(Family::kFileOptional, args->op_type, object, H5I_FILE,
                                   [&] { return c.native().file_cls.optional(object, args, dxpl, request); });
-  // Even when it fails, this turns HDF5's metadata accumulator back on.
-  if (c.driver && args->op_type == H5VL_NATIVE_FILE_START_SWMR_WRITE) c.driver->after_swmr_start(object);
+  if (c.driver && args->op_type == H5VL_NATIVE_FILE_START_SWMR_WRITE && swmr_start_took_effect(c.library.h5, status)) {
+    c.driver->after_swmr_start(object);
+  }
   const bool armed = c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN && c.driver->arm(object);
   if (armed && c.engine) io::reclaiming_started(*c.engine, object);
   return status;
 }
 
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
-  // A failed close takes the file out of the catalog, and leaves an identifier that is good only for closing again.
+  // A half-freed file is out of the catalog, and its identifier is good only for closing again.
   const bool whole = c.engine && c.engine->catalog.file_of_handle(file);
   if (!c.attempt([&](io::Engine& engine) { io::before_file_close(engine, file); })) return -1;
   if (c.driver) c.driver->before_file_close(file, whole);
   const herr_t status = c.native().file_cls.close(file, dxpl, request);
-  // The semi degree has refused, and the identifier lives on. After any other failure the file may be half freed.
-  if (status < 0 && c.engine && std::strstr(host::innermost_error(c.library.h5), "objects still open") != nullptr) {
-    io::file_opened(*c.engine, file, std::nullopt);
-  }
+  if (status < 0 && c.engine && close_left_file_whole(c.library.h5)) io::file_opened(*c.engine, file, std::nullopt);
   return status;
 }
 

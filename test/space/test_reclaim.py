@@ -140,6 +140,18 @@ def delete_under(path, kind):
             f.swmr_mode = True
 
 
+def update_after_a_refused_swmr_start(path):
+    with h5py.File(path, "r+") as f:
+        with pytest.raises(RuntimeError, match="version"):
+            f.swmr_mode = True
+        del f["b"]
+
+
+def test_a_file_too_old_for_swmr_is_still_served(jet, tmp_path):
+    path = make(tmp_path / "x.h5")
+    assert counts(jet.call(update_after_a_refused_swmr_start, path, options=ON))["ledgers_written"] == 1
+
+
 @pytest.mark.parametrize(
     ("kind", "counter"),
     [

@@ -59,7 +59,7 @@ TEST(Pipeline, NeedsLittleScratch) {
 TEST(Pipeline, DecodesExactlyOneChunk) {
   const Pipeline pipeline({shuffled(), deflate()}, 400);
   for (const std::size_t size : {396, 404}) {
-    EXPECT_FALSE(decoded(pipeline, encoded(Pipeline(pipeline.filters(), size), ramp(size)).value()));
+    EXPECT_FALSE(decoded(pipeline, encoded(Pipeline({shuffled(), deflate()}, size), ramp(size)).value()));
     EXPECT_FALSE(decoded(pipeline, ramp(size), 3));
   }
 }
@@ -111,12 +111,12 @@ TEST(Pipeline, LeavesTheFinalShuffleToACallerThatAsks) {
 TEST(Pipeline, DigestCoversAllThatDecidesTheChunk) {
   const Pipeline pipeline({shuffled(), deflate()}, 400);
   const Buffer stored = noise(50);
-  EXPECT_EQ(pipeline.digest(stored, 0), Pipeline(pipeline.filters(), 400).digest(stored, 0));
+  EXPECT_EQ(pipeline.digest(stored, 0), Pipeline({shuffled(), deflate()}, 400).digest(stored, 0));
   std::set<std::uint64_t> seen;
-  for (const Digest& digest :
-       {pipeline.digest(stored, 0), pipeline.digest(stored, 1), pipeline.digest(noise(50, 2), 0),
-        Pipeline(pipeline.filters(), 404).digest(stored, 0), Pipeline({shuffled(8), deflate()}, 400).digest(stored, 0),
-        Pipeline({deflate(), shuffled()}, 400).digest(stored, 0)}) {
+  for (const Digest& digest : {pipeline.digest(stored, 0), pipeline.digest(stored, 1), pipeline.digest(noise(50, 2), 0),
+                               Pipeline({shuffled(), deflate()}, 404).digest(stored, 0),
+                               Pipeline({shuffled(8), deflate()}, 400).digest(stored, 0),
+                               Pipeline({deflate(), shuffled()}, 400).digest(stored, 0)}) {
     EXPECT_TRUE(seen.insert(digest.low).second);
   }
 }
