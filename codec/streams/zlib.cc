@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <utility>
 
 #include "codec/context_pool.h"
 #include "codec/streams/reserved_codes.h"
@@ -23,9 +25,42 @@ struct Decoder {
   std::array<std::byte, kMaxPaddedOutput + kOutputMargin> output;
 };
 
-struct Encoder {
-  Owned<libdeflate_compressor, libdeflate_free_compressor> state;
-  int level = 0;
+// The level can change with each chunk. Each state takes the memory of the last, since freed ones would stay behind in
+// the heap of every thread.
+class Encoder {
+ public:
+  // Null if memory ran out.
+  libdeflate_compressor* state_for(int level) noexcept {
+    if (state_ && level_ == level) return state_.get();
+    state_.reset();
+    static constinit thread_local Encoder* allocating = nullptr;  // libdeflate passes its allocator no context
+    allocating = this;
+    const libdeflate_options options{.sizeof_options = sizeof(libdeflate_options),
+                                     .malloc_func =
+                                         [](std::size_t size) {
+                                           Encoder* owner = std::exchange(
+                                               allocating, nullptr);  // there is room for one allocation only
+                                           return owner == nullptr ? nullptr : owner->memory_for(size);
+                                         },
+                                     .free_func = [](void*) {}};
+    state_.reset(libdeflate_alloc_compressor_ex(level, &options));
+    level_ = level;
+    return state_.get();
+  }
+
+ private:
+  void* memory_for(std::size_t size) noexcept {
+    if (size > capacity_) {
+      memory_.reset(std::malloc(size));
+      capacity_ = memory_ ? size : 0;
+    }
+    return memory_.get();
+  }
+
+  Owned<void, std::free> memory_;
+  std::size_t capacity_ = 0;
+  Owned<libdeflate_compressor, libdeflate_free_compressor> state_;  // inside memory_
+  int level_ = 0;
 };
 
 Written decode(ConstBytes in, Bytes out) noexcept {
@@ -49,11 +84,9 @@ Written decode(ConstBytes in, Bytes out) noexcept {
 
 Written encode(ConstBytes in, Bytes out, int level) noexcept {
   const Borrowed<Encoder> encoder;
-  if (!encoder) return {};
-  if (encoder->level != level) encoder->state.reset();
-  if (!ensure(encoder->state, libdeflate_alloc_compressor, level)) return {};
-  encoder->level = level;
-  const std::size_t size = libdeflate_zlib_compress(encoder->state.get(), in.data(), in.size(), out.data(), out.size());
+  libdeflate_compressor* state = encoder ? encoder->state_for(level) : nullptr;
+  if (state == nullptr) return {};
+  const std::size_t size = libdeflate_zlib_compress(state, in.data(), in.size(), out.data(), out.size());
   return size != 0 ? Written(size) : std::nullopt;
 }
 

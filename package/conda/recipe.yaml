@@ -28,7 +28,7 @@ requirements:
     - python
     - hdf5 1.14.* nompi*
     - tbb-devel
-    - libdeflate
+    - libdeflate >=1.19
     - libhwy
     - xxhash
     - zstd
