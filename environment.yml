@@ -12,7 +12,7 @@ dependencies:
   # Libraries
   - hdf5=1.14.6=nompi*
   - tbb-devel
-  - libdeflate >=1.19
+  - libdeflate>=1.19
   - libhwy
   - xxhash
   - zstd
