@@ -33,30 +33,26 @@ class Encoder {
   libdeflate_compressor* state_for(int level) noexcept {
     if (state_ && level_ == level) return state_.get();
     state_.reset();
-    static constinit thread_local Encoder* allocating = nullptr;  // libdeflate passes its allocator no context
-    allocating = this;
-    const libdeflate_options options{.sizeof_options = sizeof(libdeflate_options),
-                                     .malloc_func =
-                                         [](std::size_t size) {
-                                           Encoder* owner = std::exchange(
-                                               allocating, nullptr);  // there is room for one allocation only
-                                           return owner == nullptr ? nullptr : owner->memory_for(size);
-                                         },
-                                     .free_func = [](void*) {}};
+    allocating_ = this;
+    const libdeflate_options options{
+        .sizeof_options = sizeof(libdeflate_options), .malloc_func = allocate, .free_func = [](void*) {}};
     state_.reset(libdeflate_alloc_compressor_ex(level, &options));
     level_ = level;
     return state_.get();
   }
 
  private:
-  void* memory_for(std::size_t size) noexcept {
-    if (size > capacity_) {
-      memory_.reset(std::malloc(size));
-      capacity_ = memory_ ? size : 0;
+  static void* allocate(std::size_t size) noexcept {
+    Encoder* owner = std::exchange(allocating_, nullptr);
+    if (owner == nullptr) return nullptr;  // there is room for one allocation only
+    if (size > owner->capacity_) {
+      owner->memory_.reset(std::malloc(size));
+      owner->capacity_ = owner->memory_ ? size : 0;
     }
-    return memory_.get();
+    return owner->memory_.get();
   }
 
+  static constinit inline thread_local Encoder* allocating_ = nullptr;  // libdeflate passes its allocator no context
   Owned<void, std::free> memory_;
   std::size_t capacity_ = 0;
   Owned<libdeflate_compressor, libdeflate_free_compressor> state_;  // inside memory_
