@@ -99,13 +99,14 @@ void lookup_unordered_map(benchmark::State& state) {
 // A hit also pins its entry and tells the policy.
 void lookup_cache(benchmark::State& state, bool hit) {
   constexpr std::size_t kChunkBytes = 64;
+  constexpr cache::Cache::Use kUse{.used_bytes = kElement, .pass_bytes = kChunkBytes, .w0 = 0.75F};
   cache::Cache cache(256 * kMiB, 1);
   for (cache::Key key{.array = hit ? 0U : 1U}; std::cmp_less(key.chunk, state.range()); ++key.chunk) {
-    cache.insert(key, kChunkBytes, {.used_bytes = kElement, .pass_bytes = kChunkBytes, .w0 = 0.75F});
+    cache.insert(key, kChunkBytes, kUse);
   }
   look_up(state, [&](const cache::Key& key) {
     const cache::Pin entry = cache.find(key);
-    if (entry) cache.use(*entry, kElement, 0.75F);
+    if (entry) cache.use(*entry, kUse);
     if (static_cast<bool>(entry) != hit) state.SkipWithError("the cache does not hold what it was given");
     return static_cast<bool>(entry);
   });

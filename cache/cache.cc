@@ -82,20 +82,20 @@ Pin Cache::find(const Key& key) noexcept {
   return find(key, busy);
 }
 
-Pin Cache::insert(const Key& key, std::size_t bytes, const Admission& admission) {
+Pin Cache::insert(const Key& key, std::size_t bytes, const Use& first) {
   Reservation reservation;
   if (!reserve(reservation, BufferPool::footprint(bytes))) return nullptr;
   Buffer data = buffers_.allocate(bytes);
-  return data ? insert(key, std::move(data), std::move(reservation), admission) : nullptr;
+  return data ? insert(key, std::move(data), std::move(reservation), first) : nullptr;
 }
 
-Pin Cache::insert(const Key& key, Buffer data, Reservation reservation, const Admission& admission) {
+Pin Cache::insert(const Key& key, Buffer data, Reservation reservation, const Use& first) {
   auto entry = std::make_unique<Entry>();
   entry->key = key;
   entry->identity = key.hash();
   entry->bytes = reservation.bytes();
-  entry->pass_bytes = admission.pass_bytes;
-  entry->w0 = admission.w0;
+  entry->pass_bytes = first.pass_bytes;
+  entry->w0 = first.w0;
   entry->reservation = std::move(reservation);
   entry->data = std::move(data);
 
@@ -103,7 +103,7 @@ Pin Cache::insert(const Key& key, Buffer data, Reservation reservation, const Ad
   try {
     if (!map_->insert({key, entry.get()})) return nullptr;
     const std::scoped_lock lock(policy_mutex_);
-    policy_->admit(*entry, admission.used_bytes);
+    policy_->admit(*entry, first.used_bytes);
   } catch (...) {
     // The map can fail to grow after it has taken the entry.
     if (Map::accessor found; map_->find(found, key) && found->second == entry.get()) map_->erase(found);
@@ -112,11 +112,12 @@ Pin Cache::insert(const Key& key, Buffer data, Reservation reservation, const Ad
   return Pin(entry.release());
 }
 
-void Cache::use(Entry& entry, std::size_t used_bytes, float w0) noexcept {
+void Cache::use(Entry& entry, const Use& next) noexcept {
   const ForkGuard guard;
   const std::scoped_lock lock(policy_mutex_);
-  entry.w0 = w0;
-  policy_->use(entry, used_bytes);
+  entry.pass_bytes = next.pass_bytes;
+  entry.w0 = next.w0;
+  policy_->use(entry, next.used_bytes);
 }
 
 void Cache::drop(Pin pin) noexcept {

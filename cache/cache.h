@@ -29,7 +29,10 @@ struct Loading {
 };
 
 // Whoever pinned an entry has it alone, but for the job in `loading`.
-struct Entry : Resident {
+// Its Resident is private, because the policy reads that for any thread, pinned or not, under the cache's lock.
+struct Entry : private Resident {
+  friend class Cache;
+
   ~Entry() {
     // Cancelled, the job would leave its other entries loaded or not by chance.
     if (loading) loading.use_count() > 1 ? loading->finish() : loading->cancel();
@@ -80,16 +83,16 @@ class Cache {
   Pin find(const Key& key, bool& busy) noexcept;
   Pin find(const Key& key) noexcept;
 
-  struct Admission {
+  struct Use {
     std::size_t used_bytes = 0;
     std::size_t pass_bytes = 0;
     float w0 = 0;
   };
   // A new entry, of no epoch. Null if it does not fit or the key is taken.
-  Pin insert(const Key& key, std::size_t bytes, const Admission& admission);
-  Pin insert(const Key& key, Buffer data, Reservation reservation, const Admission& admission);
+  Pin insert(const Key& key, std::size_t bytes, const Use& first);
+  Pin insert(const Key& key, Buffer data, Reservation reservation, const Use& first);
 
-  void use(Entry& entry, std::size_t used_bytes, float w0) noexcept;
+  void use(Entry& entry, const Use& next) noexcept;
   void drop(Pin pin) noexcept;
 
  private:

@@ -6,6 +6,10 @@
 namespace h5jet::cache {
 namespace {
 
+Cache::Use use_of(const Piece& piece, float w0) {
+  return {.used_bytes = piece.bytes, .pass_bytes = piece.pass_bytes, .w0 = w0};
+}
+
 class Reader {
  public:
   Reader(Cache& cache, Array& array, const Reading& reading, float w0)
@@ -21,8 +25,7 @@ class Reader {
   std::optional<Reason> have_hdf5_decode(const Piece& piece, const StoredChunk& stored, Hold& hold);
   bool is_scanned(const Piece& piece);
   Pin insert(const Piece& piece, std::size_t bytes) {
-    return cache_.insert(array_.key(piece.chunk), bytes,
-                         {.used_bytes = piece.bytes, .pass_bytes = piece.pass_bytes, .w0 = w0_});
+    return cache_.insert(array_.key(piece.chunk), bytes, use_of(piece, w0_));
   }
 
   Cache& cache_;
@@ -79,8 +82,7 @@ std::optional<Reason> Reader::add_piece(std::size_t index, const Piece& piece, b
     count(Counter::read_ahead_used);
     hold.then_drop = is_scanned(piece);
   }
-  entry.pass_bytes = piece.pass_bytes;
-  cache_.use(entry, piece.bytes, w0_);
+  cache_.use(entry, use_of(piece, w0_));
   if (entry.data.size() > 0) {
     step.chunk = entry.data.data();
   } else if (reading_.can_fill()) {
@@ -98,8 +100,7 @@ std::optional<Reason> Reader::add_miss(Step step, const Piece& piece, Hold hold,
   if (hold.pin && (!may_keep || bytes == 0 || hold.pin->data.size() != bytes)) cache_.drop(std::move(hold.pin));
   if (hold.pin) {
     hold.pin->unused_read_ahead = {};
-    hold.pin->pass_bytes = piece.pass_bytes;
-    cache_.use(*hold.pin, piece.bytes, w0_);
+    cache_.use(*hold.pin, use_of(piece, w0_));
   }
 
   if (bytes == 0) {
@@ -171,7 +172,7 @@ bool read_from_memory(Cache& cache, Array& array, const Reading& reading, float 
     if (!entry || entry->loading || entry->epoch != array.epoch || entry->unused_read_ahead.bytes() > 0) return false;
     if (entry->data.size() > 0) chunk = entry->data.data();
     if (chunk == nullptr && !reading.can_fill()) return false;
-    cache.use(*entry, piece.bytes, w0);
+    cache.use(*entry, use_of(piece, w0));
   }
   if (chunk == nullptr) {
     reading.fill_out(0);

@@ -19,8 +19,8 @@ bool is_waiting(Cache& cache, const Array& array, ChunkId chunk) {
   return entry && entry->unused_read_ahead.bytes() > 0;
 }
 
-bool needs_no_load(const Array& array, const Pin& entry, bool busy) {
-  return busy || (entry && (entry->loading || entry->epoch == array.epoch));
+bool needs_no_load(const Array& array, ChunkId chunk, const Pin& entry, bool busy) {
+  return array.find_dirty(chunk) != nullptr || busy || (entry && (entry->loading || entry->epoch == array.epoch));
 }
 
 // The entries of a batch stay pinned until it has started, since only then can evicting one stop it.
@@ -43,7 +43,7 @@ class Launcher {
 bool Launcher::add(ChunkId chunk, std::size_t more) {
   bool busy = false;
   Pin entry = cache_.find(array_.key(chunk), busy);
-  if (array_.find_dirty(chunk) != nullptr || needs_no_load(array_, entry, busy)) return true;
+  if (needs_no_load(array_, chunk, entry, busy)) return true;
   const std::optional<StoredChunk> stored = array_.storage.locate(chunk, more);
   if (!stored) return false;
   if (stored->size == 0) return true;
@@ -104,10 +104,9 @@ std::size_t most_roamed_chunks(Cache& cache, const Array& array) {
 }
 
 bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk) {
-  if (array.find_dirty(chunk) != nullptr) return true;
   bool busy = false;
   const Pin entry = cache.find(array.key(chunk), busy);
-  return needs_no_load(array, entry, busy);
+  return needs_no_load(array, chunk, entry, busy);
 }
 
 void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0) {

@@ -253,9 +253,9 @@ void WriteBehind::retire(DirtyChunk& chunk) noexcept {
   const Array& array = *chunk.array;
   try {
     if (chunk.worth_keeping()) {
-      const Cache::Admission admission{.used_bytes = 1, .pass_bytes = chunk.pass_bytes, .w0 = chunk.w0};
+      const Cache::Use first{.used_bytes = 1, .pass_bytes = chunk.pass_bytes, .w0 = chunk.w0};
       if (const Pin entry =
-              cache_.insert(array.key(chunk.chunk), std::move(chunk.data), std::move(chunk.reservation), admission)) {
+              cache_.insert(array.key(chunk.chunk), std::move(chunk.data), std::move(chunk.reservation), first)) {
         entry->epoch = array.epoch;
         entry->digest = chunk.digest;
         entry->unmasked = chunk.unmasked;

@@ -12,7 +12,6 @@
 #include "base/small_file.h"
 #include "base/text.h"
 #include "tools/installation.h"
-#include "tools/output.h"
 #include "tools/paths.h"
 #include "tools/process.h"
 

@@ -20,6 +20,7 @@ constexpr std::size_t kBudgetDivisor = 4;
 
 // Earlier versions give addresses relative to the user block.
 constexpr host::Version kAbsoluteAddresses{1, 14, 4};
+constexpr cache::Cache::Use kTableUse{.used_bytes = 1, .pass_bytes = 1, .w0 = 0};
 
 }  // namespace
 
@@ -39,7 +40,7 @@ std::optional<cache::StoredChunk> ChunkTable::find(const host::NativeDataset& da
     if (!entry) return std::nullopt;
   }
   // Often enough to stay in a cache that the chunks are passing through.
-  if (asked_++ % kRowsPerLookup == 0) engine_.cache.use(*entry, entry->pass_bytes, 0);
+  if (asked_++ % kRowsPerLookup == 0) engine_.cache.use(*entry, kTableUse);
   const Row& row = reinterpret_cast<const Row*>(entry->data.data())[grid_.position_of(chunk)];
   return cache::StoredChunk{
       .size = row.size, .descriptor = file_.descriptor.value_or(-1), .offset = row.address, .mask = row.mask};
@@ -82,7 +83,7 @@ cache::Pin ChunkTable::build(const host::NativeDataset& dataset) {
   impossible_ = count > cache.budget() / kBudgetDivisor / sizeof(Row) || !is_possible(dataset);
   if (impossible_) return nullptr;
   cache.drop(cache.find(key_));
-  cache::Pin entry = cache.insert(key_, count * sizeof(Row), {.used_bytes = 1, .pass_bytes = 1, .w0 = 0});
+  cache::Pin entry = cache.insert(key_, count * sizeof(Row), kTableUse);
   if (!entry) return nullptr;
 
   struct Listing {

@@ -121,6 +121,27 @@ TEST(Threads, HostsShareOneCache) {
   EXPECT_LE(value_of(Counter::peak_bytes), std::max(earlier_peak, kMiB));
 }
 
+// In a cycle the chunk that is used next is the idlest, which is the one that another host's hits demote.
+TEST(Threads, OneUsesTheChunkThatAnotherDemotes) {
+  const Tally hits(Counter::hits);
+  const Tally evictions(Counter::evictions);
+  Cache cache(kMiB, 1);
+  {
+    std::vector<std::jthread> hosts;
+    for (std::uint64_t name = 1; name <= 4; ++name) {
+      hosts.emplace_back([&, name] {
+        WriteBehind write_behind(cache);
+        Dataset data(write_behind, {.chunk_bytes = kChunkBytes}, kChunks, name);
+        for (std::size_t step = 0; step < 1500; ++step) {
+          EXPECT_EQ(data.read(Dataset::point(step * 2 % (step % 512 < 256 ? kChunks / 2 : kChunks), 2)), kServed);
+        }
+      });
+    }
+  }
+  EXPECT_GT(*hits, 0U);
+  EXPECT_GT(*evictions, 0U);
+}
+
 TEST(Threads, OneEvictsFromTheBatchThatAnotherAwaits) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 2);
