@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 
 #include "h5jet/record.h"
 
@@ -30,7 +31,8 @@ int meet_chunk(const hsize_t*, unsigned, haddr_t address, hsize_t size, void* da
   return address == HADDR_UNDEF ? 0 : walk.meet({relative ? address + walk.base : address, size});
 }
 
-bool meet_contiguous(const host::NativeDataset& dataset, Walk& walk) {
+// Empty unless the dataset is contiguous, allocated and inside the file.
+std::optional<freespace::Range> contiguous_storage(const host::NativeDataset& dataset) {
   haddr_t address = HADDR_UNDEF;
   H5VL_native_dataset_optional_args_t details;
   details.get_offset.offset = &address;
@@ -41,19 +43,25 @@ bool meet_contiguous(const host::NativeDataset& dataset, Walk& walk) {
 
   const H5VL_dataset_class_t& native = dataset.library.native.dataset_cls;
   const hid_t transfer = dataset.library.default_transfer;
-  if (native.optional(dataset.pointer, &ask_address, transfer, nullptr) < 0) return false;
-  if (native.get(dataset.pointer, &ask_size, transfer, nullptr) < 0) return false;
-  if (address != HADDR_UNDEF) walk.meet({address, size});
-  return true;
+  if (native.optional(dataset.pointer, &ask_address, transfer, nullptr) < 0) return std::nullopt;
+  if (address == HADDR_UNDEF) return freespace::Range{};
+  if (native.get(dataset.pointer, &ask_size, transfer, nullptr) < 0) return std::nullopt;
+  return freespace::Range{address, size};
 }
 
 bool meet_storage(const host::NativeDataset& dataset, Walk& walk) {
+  // Asked first, because the layout comes only with a copy of the creation list, which costs more than all the rest.
+  const std::optional<freespace::Range> contiguous = contiguous_storage(dataset);
+  if (!contiguous) return false;
+  if (!contiguous->empty()) {
+    walk.meet(*contiguous);
+    return true;
+  }
   const host::Api& h5 = dataset.library.h5;
   const host::Id list(h5, dataset.creation_list());
   const H5D_layout_t layout = list ? h5.H5Pget_layout(list.get()) : H5D_LAYOUT_ERROR;
   if (layout == H5D_CHUNKED) return dataset.iterate_chunks(meet_chunk, &walk);
-  if (layout == H5D_CONTIGUOUS) return meet_contiguous(dataset, walk);
-  return layout == H5D_COMPACT || layout == H5D_VIRTUAL;
+  return layout == H5D_CONTIGUOUS || layout == H5D_COMPACT || layout == H5D_VIRTUAL;
 }
 
 herr_t meet_object(hid_t, const char*, const H5O_info2_t* info, void* data) {
