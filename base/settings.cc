@@ -1,27 +1,25 @@
 #include "base/settings.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/messages.h"
+#include "base/once.h"
 #include "base/sources.h"
 
 namespace h5jet {
 namespace {
 
-constinit std::atomic<bool> fixed{false};
+constinit std::atomic<const Settings*> loaded{nullptr};
 
 }  // namespace
 
-bool settings_are_fixed() noexcept { return fixed; }
+bool settings_are_fixed() noexcept { return loaded != nullptr; }
 
 const Settings& settings() {
-  static const Settings* const loaded = [] {
-    const auto* result = new Settings(load_settings(current_surroundings()));
-    for (const std::string& problem : result->problems) warn(problem);
-    fixed = true;
-    return result;
-  }();
-  return *loaded;
+  return made_once(
+      loaded, [] { return std::make_unique<const Settings>(load_settings(current_surroundings())); },
+      [](const Settings& made) { std::ranges::for_each(made.problems, warn); });
 }
 
 }  // namespace h5jet

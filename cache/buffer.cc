@@ -27,10 +27,7 @@ constexpr std::size_t kHeapSlack = 8 * kMiB;
 
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) & ~(unit - 1); }
 
-std::size_t capacity_for(std::size_t size) {
-  static const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  return size < kSmallestMapped ? size : round_up(size, page);
-}
+std::size_t capacity_for(std::size_t size) { return size < kSmallestMapped ? size : round_up(size, getpagesize()); }
 
 void unmap(Bytes bytes) {
   // Unmapping the middle of a mapping fails at the kernel's limit on their number.
@@ -91,10 +88,10 @@ Buffer BufferPool::allocate(std::size_t size) noexcept {
   return {this, Bytes(data, size)};
 }
 
-void BufferPool::set_limit(std::size_t limit) noexcept {
+void BufferPool::shrink(std::size_t limit) noexcept {
   const ForkGuard guard;
   const std::scoped_lock lock(mutex_);
-  limit_ = limit;
+  limit_ = std::min(limit_, limit);
   trim_to(0);
 }
 

@@ -57,7 +57,7 @@ class BufferPool {
   static std::size_t rounded(std::size_t size);
 
   Buffer allocate(std::size_t size) noexcept;
-  void set_limit(std::size_t limit) noexcept;
+  void shrink(std::size_t limit) noexcept;
 
  private:
   friend class Buffer;

@@ -49,14 +49,14 @@ Cache::~Cache() {
 
 void Cache::shrink(std::size_t budget, unsigned threads) noexcept {
   budget = std::max(budget, history_.bytes());
-  budget_.set_limit(budget);
-  dirty_quota_.set_limit(budget / kDirtyDivisor);
-  read_ahead_quota_.set_limit(budget / kReadAheadDivisor);
-  state_quota_.set_limit(budget / kStateDivisor);
-  workers_.set_threads(threads);
+  budget_.shrink(budget);
+  dirty_quota_.shrink(budget / kDirtyDivisor);
+  read_ahead_quota_.shrink(budget / kReadAheadDivisor);
+  state_quota_.shrink(budget / kStateDivisor);
+  workers_.shrink(threads);
   while (budget_.used() > budget && evict_one()) {
   }
-  buffers_.set_limit(budget - history_.bytes());
+  buffers_.shrink(budget - history_.bytes());
 }
 
 bool Cache::reserve(Reservation& reservation, std::size_t bytes) noexcept {

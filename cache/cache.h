@@ -73,7 +73,7 @@ class Cache {
   Quota& read_ahead_quota() { return read_ahead_quota_; }
   Quota& state_quota() { return state_quota_; }
 
-  // Gives up part of the budget and of the threads, and evicts what no longer fits.
+  // Gives up part of the budget and of the threads, and evicts what no longer fits. Neither ever grows.
   void shrink(std::size_t budget, unsigned threads) noexcept;
 
   // Adds to `reservation`, evicting as needed. False if what cannot be evicted leaves too little.

@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/lower.h"
+
 namespace h5jet::cache {
 namespace {
 
@@ -104,8 +106,7 @@ void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
 }
 
 void Crew::shrink(unsigned size) noexcept {
-  if (size >= size_) return;
-  size_ = size;
+  if (!lower_to(size_, size)) return;
   ++offers_;
   offers_.notify_all();
 }

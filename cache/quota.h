@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <utility>
 
+#include "base/lower.h"
+
 namespace h5jet::cache {
 
 class Quota {
@@ -16,7 +18,7 @@ class Quota {
   [[nodiscard]] std::size_t used() const { return used_.load(std::memory_order_relaxed); }
 
   // What is already taken may exceed the new limit, and then nothing more is given.
-  void set_limit(std::size_t limit) { limit_ = limit; }
+  void shrink(std::size_t limit) { lower_to(limit_, limit); }
 
  private:
   friend class Reservation;

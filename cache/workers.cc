@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/lower.h"
 #include "cache/crew.h"
 #include "cache/fork_gate.h"
 
@@ -13,8 +14,8 @@ Workers::~Workers() {
   if (crew != nullptr && !crew->inherited()) delete crew;
 }
 
-void Workers::set_threads(unsigned threads) noexcept {
-  threads_ = threads;
+void Workers::shrink(unsigned threads) noexcept {
+  lower_to(threads_, threads);
   Crew* crew = crew_.load();
   if (crew != nullptr && !crew->inherited()) crew->shrink(threads - 1);
 }

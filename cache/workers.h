@@ -26,7 +26,7 @@ class Workers {
   ~Workers();
 
   [[nodiscard]] unsigned threads() const { return threads_.load(std::memory_order_relaxed); }
-  void set_threads(unsigned threads) noexcept;
+  void shrink(unsigned threads) noexcept;
 
   // The work is certain to have run only after `finish`.
   [[nodiscard]] Task start(Urgency urgency, std::function<void()> work);

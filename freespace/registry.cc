@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/messages.h"
+#include "base/once.h"
 #include "base/settings.h"
 #include "freespace/checked_class.h"
 #include "freespace/classes/builtin.h"
@@ -65,12 +66,10 @@ Registry load_classes(std::span<const std::string> names) {
 }
 
 const Registry& configured_classes() {
-  static const Registry* const loaded = [] {
-    const auto* registry = new Registry(load_classes(settings().section_classes));
-    for (const std::string& problem : registry->problems) warn(problem);
-    return registry;
-  }();
-  return *loaded;
+  static constinit std::atomic<const Registry*> loaded{nullptr};
+  return made_once(
+      loaded, [] { return std::make_unique<const Registry>(load_classes(settings().section_classes)); },
+      [](const Registry& made) { std::ranges::for_each(made.problems, warn); });
 }
 
 }  // namespace h5jet::freespace

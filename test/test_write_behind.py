@@ -93,12 +93,12 @@ def test_without_write_behind_each_call_stores_its_chunks(jet):
 
 def a_worker_runs():
     tasks = [task for task in Path("/proc/self/task").iterdir() if int(task.name) != os.getpid()]
-    return any(") R " in (task / "stat").read_text() for task in tasks)
+    return any((task / "stat").read_text().rpartition(") ")[2][0] in "RD" for task in tasks)
 
 
 def write_and_watch_workers(wait):
     """The share of the encoding that other threads do, during one large write or in the pause after it."""
-    data = sample((16, 256, 1024))
+    data = sample((6 if wait else 16, 256, 1024))  # past six, the caller would help to shorten the queue
     with h5py.File("a.h5", "w") as f:
         dataset = f.create_dataset("x", data.shape, "i4", chunks=(1, 256, 1024), compression="gzip", compression_opts=6)
         started, mine = time.process_time(), time.thread_time()
@@ -155,7 +155,7 @@ def test_ten_budgets_take_one_budget_of_memory_and_work_in_proportion(jet, patte
     run = jet.call(write_budgets, 10, pattern, options="budget=8MiB,threads=2")
     assert run.stats["writes_native"] == 0
     assert run.stats["peak_bytes"] <= 8 * 2**20
-    assert run.value <= 9 * 2**20  # the process also holds HDF5's metadata cache and Python's garbage
+    assert run.value <= 12 * 2**20  # also HDF5's metadata cache, Python's garbage and the rest of a huge page
     # Each chunk is made once and stored once, and none is read back.
     assert (run.stats["inits"], run.stats["flushes"], run.stats["misses"]) == (322, 322, 0)
     with h5py.File(jet.folder / "a.h5") as f:

@@ -2,18 +2,20 @@
 
 #include <atomic>
 
+#include "base/once.h"
 #include "base/share.h"
 
 namespace h5jet::io {
 
 cache::Cache& process_cache() {
-  // Not a guarded static, which a fork could leave locked.
-  static std::atomic<cache::Cache*> instance{nullptr};
-  cache::Cache* cache = instance.load();
-  if (cache != nullptr) return *cache;
+  static constinit std::atomic<cache::Cache*> instance{nullptr};
   review_share();
-  auto fresh = std::make_unique<cache::Cache>(current_share().budget, current_share().threads);
-  return instance.compare_exchange_strong(cache, fresh.get()) ? *fresh.release() : *cache;
+  cache::Cache& cache = made_once(
+      instance, [] { return std::make_unique<cache::Cache>(current_share().budget, current_share().threads); },
+      [](const cache::Cache&) {});
+  // Another library's thread may have made it during a review.
+  cache.shrink(current_share().budget, current_share().threads);
+  return cache;
 }
 
 }  // namespace h5jet::io

@@ -84,4 +84,6 @@ def count_threads(path):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_threads_start_with_the_first_large_read_and_keep_to_their_number(jet, tmp_path, threads):
     path = make_file(tmp_path / "large.h5", sample((32, 256, 256)), (1, 256, 256))
-    assert jet.call(count_threads, path, options=f"threads={threads}").value == (1, threads)
+    before, after = jet.call(count_threads, path, options=f"threads={threads}").value
+    assert before == 1
+    assert min(threads, 2) <= after <= threads  # a further one starts only when all are busy

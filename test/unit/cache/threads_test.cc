@@ -70,12 +70,26 @@ TEST(Workers, GiveUpThreads) {
     for (Task& task : tasks) workers.finish(task, Urgency::kNow);
     return std::set(runners.begin(), runners.end()).size();
   };
-  EXPECT_GT(threads_used(), 2U);
-  workers.set_threads(2);
-  // A surplus thread first ends the run of jobs that it is in.
-  int rounds = 0;
-  while (threads_used() > 2 && ++rounds < 20) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  EXPECT_LE(threads_used(), 2U);
+  // A new thread may start late, and a surplus one first ends the run of jobs that it is in.
+  const auto soon = [](const auto& holds) {
+    for (int round = 0; round < 100; ++round) {
+      if (holds()) return true;
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    return false;
+  };
+  EXPECT_TRUE(soon([&] { return threads_used() > 2; }));
+  workers.shrink(2);
+  EXPECT_TRUE(soon([&] { return threads_used() <= 2; }));
+}
+
+TEST(Threads, AShrinkThatComesLateUndoesNothing) {
+  Cache cache(16 * kMiB, 8);
+  cache.shrink(4 * kMiB, 2);
+  cache.shrink(8 * kMiB, 4);
+  EXPECT_EQ(cache.budget(), 4 * kMiB);
+  EXPECT_EQ(cache.dirty_quota().limit(), 2 * kMiB);
+  EXPECT_EQ(cache.workers().threads(), 2U);
 }
 
 TEST(Workers, RunUrgentJobsFirstAndCancelledOnesNever) {
