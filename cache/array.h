@@ -81,7 +81,8 @@ struct Array {
 
   std::deque<ChunkId> read_ahead;  // started, and perhaps not used yet
   std::size_t read_ahead_used = 0;
-  std::uint64_t misses = 0;  // of reads, with the chunks that were read ahead
+  std::vector<std::weak_ptr<Loading>> file_readers;  // the jobs of read-ahead that need the file open
+  std::uint64_t first_reads = 0;                     // of chunks that were not in memory, or only as a guess
 
   std::uint64_t writer_serial = 0;  // given at the first write
   std::map<ChunkId, std::unique_ptr<DirtyChunk>> dirty;

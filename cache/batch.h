@@ -53,6 +53,7 @@ class Batch final : public Loading {
   // Runs it here if it was not started.
   void finish() noexcept override;
   void cancel() noexcept override { task_.cancel(); }
+  [[nodiscard]] bool reads_file() const noexcept override { return staging_bytes_ > 0; }
 
  private:
   // How a stored chunk gets to where it is wanted.

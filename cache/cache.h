@@ -26,6 +26,7 @@ struct Loading {
   virtual ~Loading() = default;
   virtual void finish() noexcept = 0;
   virtual void cancel() noexcept = 0;
+  [[nodiscard]] virtual bool reads_file() const noexcept = 0;
 };
 
 // Whoever pinned an entry has it alone, but for the job in `loading`.
@@ -45,6 +46,7 @@ struct Entry : private Resident {
   Reservation reservation;
   Buffer data;  // of no bytes for a chunk that is not allocated
 
+  bool guessed = false;  // read ahead and not used yet, perhaps since before its dataset was closed
   Reservation unused_read_ahead;
   std::shared_ptr<Loading> loading;
   std::atomic<bool> pinned{true};

@@ -51,7 +51,6 @@ std::optional<Reason> Reader::run() {
   if (!queue_.drain()) return Reason::bad_chunk;
   count(Counter::hits, hits_);
   count(Counter::misses, misses_);
-  array_.misses += misses_;
   count(Counter::inits, inits_);
   return std::nullopt;
 }
@@ -70,6 +69,9 @@ std::optional<Reason> Reader::add_piece(std::size_t index, const Piece& piece, b
   }
   bool busy = false;
   Hold hold{.pin = find_loaded(cache_, array_, piece.chunk, busy)};
+  const bool guessed = hold.pin && std::exchange(hold.pin->guessed, false);
+  if (guessed) count(Counter::read_ahead_used);
+  if (guessed || !hold.pin) ++array_.first_reads;
   if (!hold.pin || hold.pin->epoch != array_.epoch) {
     return add_miss(std::move(step), piece, std::move(hold), may_keep && !busy);
   }
@@ -79,7 +81,6 @@ std::optional<Reason> Reader::add_piece(std::size_t index, const Piece& piece, b
   if (read_ahead) {
     entry.unused_read_ahead = {};
     ++array_.read_ahead_used;
-    count(Counter::read_ahead_used);
     hold.then_drop = is_scanned(piece);
   }
   cache_.use(entry, use_of(piece, w0_));

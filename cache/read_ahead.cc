@@ -19,10 +19,6 @@ bool is_waiting(Cache& cache, const Array& array, ChunkId chunk) {
   return entry && entry->unused_read_ahead.bytes() > 0;
 }
 
-bool needs_no_load(const Array& array, ChunkId chunk, const Pin& entry, bool busy) {
-  return array.find_dirty(chunk) != nullptr || busy || (entry && (entry->loading || entry->epoch == array.epoch));
-}
-
 // The entries of a batch stay pinned until it has started, since only then can evicting one stop it.
 class Launcher {
  public:
@@ -43,7 +39,8 @@ class Launcher {
 bool Launcher::add(ChunkId chunk, std::size_t more) {
   bool busy = false;
   Pin entry = cache_.find(array_.key(chunk), busy);
-  if (needs_no_load(array_, chunk, entry, busy)) return true;
+  if (array_.find_dirty(chunk) != nullptr || busy) return true;
+  if (entry && (entry->loading || entry->epoch == array_.epoch)) return true;
   const std::optional<StoredChunk> stored = array_.storage.locate(chunk, more);
   if (!stored) return false;
   if (stored->size == 0) return true;
@@ -65,6 +62,7 @@ bool Launcher::add(ChunkId chunk, std::size_t more) {
     return false;
   }
   array_.read_ahead.push_back(chunk);
+  pins_.back()->guessed = true;
   pins_.back()->unused_read_ahead = std::move(share);
   if (batch_->full()) launch();
   return true;
@@ -72,6 +70,10 @@ bool Launcher::add(ChunkId chunk, std::size_t more) {
 
 void Launcher::launch() {
   if (pins_.empty()) return;
+  if (batch_->reads_file()) {
+    std::erase_if(array_.file_readers, [](const std::weak_ptr<Loading>& job) { return job.expired(); });
+    array_.file_readers.push_back(batch_);
+  }
   batch_->start(Urgency::kLater);
   for (const Pin& entry : pins_) entry->loading = batch_;
   count(Counter::read_ahead_started, pins_.size());
@@ -105,8 +107,7 @@ std::size_t most_roamed_chunks(Cache& cache, const Array& array) {
 
 bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk) {
   bool busy = false;
-  const Pin entry = cache.find(array.key(chunk), busy);
-  return needs_no_load(array, chunk, entry, busy);
+  return array.find_dirty(chunk) != nullptr || cache.find(array.key(chunk), busy) || busy;
 }
 
 void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0) {
@@ -128,9 +129,20 @@ Payoff stop_read_ahead(Cache& cache, Array& array) noexcept {
     // Dropped even if it was decoded, since that depends on timing.
     cache.drop(std::move(entry));
   }
+  // Another library's thread may be evicting a job's last entry, which hides it from the search above.
+  for (const std::weak_ptr<Loading>& each : std::exchange(array.file_readers, {})) {
+    if (const std::shared_ptr<Loading> job = each.lock()) job->cancel();
+  }
   const std::size_t used = std::exchange(array.read_ahead_used, 0);
   if (used + wasted == 0) return Payoff::kUntried;
   return used >= wasted ? Payoff::kGain : Payoff::kLoss;
+}
+
+void bequeath_read_ahead(Cache& cache, Array& array) noexcept {
+  for (const ChunkId chunk : array.read_ahead) {
+    const Pin entry = cache.find(array.key(chunk));
+    if (entry && !(entry->loading && entry->loading->reads_file())) entry->unused_read_ahead = {};
+  }
 }
 
 }  // namespace h5jet::cache

@@ -16,7 +16,7 @@ bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth);
 // The most chunks among which it pays to guess where random reads will land; 0 if it never does.
 std::size_t most_roamed_chunks(Cache& cache, const Array& array);
 
-// Whether a chunk is in memory or on its way there.
+// Whether a chunk is in memory, if only to be checked against the file, or on its way there.
 bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk);
 
 // Starts those of `chunks` that are not in memory, as far as the quota for read-ahead allows.
@@ -30,5 +30,8 @@ enum class Payoff : std::uint8_t {
 
 // Afterwards no job reads the array's file.
 Payoff stop_read_ahead(Cache& cache, Array& array) noexcept;
+
+// Lets the guesses that no longer need the file outlast the array. The rest are left to `stop_read_ahead`.
+void bequeath_read_ahead(Cache& cache, Array& array) noexcept;
 
 }  // namespace h5jet::cache

@@ -16,6 +16,7 @@ class Roam {
 
   // Goes through the stretch once.
   std::optional<std::uint64_t> next_guess();
+  [[nodiscard]] bool has_guessed() const { return guessed_until_ > 0; }
 
  private:
   std::uint64_t lowest_ = UINT64_MAX;

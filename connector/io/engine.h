@@ -10,6 +10,7 @@
 #include "connector/catalog/catalog.h"
 #include "connector/catalog/known_types.h"
 #include "connector/host/library.h"
+#include "connector/io/past_roams.h"
 
 namespace h5jet::io {
 
@@ -37,6 +38,7 @@ struct Engine {
   cache::Cache& cache;
   cache::WriteBehind write_behind;
   catalog::KnownTypes types;
+  PastRoams past_roams;
   catalog::Catalog catalog;  // after what its datasets use
 
   std::map<unsigned, bool> has_build_option;  // by filter, once it has been tried

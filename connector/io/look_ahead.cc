@@ -24,12 +24,12 @@ void follow_walk(Engine& engine, const Request& request, std::size_t chunks_per_
   cache::start_read_ahead(engine.cache, served.array, served.walk.forecast(grid, box, depth), request.w0);
 }
 
-void follow_roam(Engine& engine, const Request& request, const layout::Piece& piece, bool missed) {
+void follow_roam(Engine& engine, const Request& request, const layout::Piece& piece, bool is_new) {
   Served& served = *request.served;
   const layout::Grid& grid = served.description.grid;
   if (2 * piece.elements > grid.chunk_elements()) return;
-  const std::size_t most_chunks = missed ? cache::most_roamed_chunks(engine.cache, served.array) : 0;
-  const unsigned due = served.roam.observe(grid.position_of(piece.chunk), missed, most_chunks);
+  const std::size_t most_chunks = is_new ? cache::most_roamed_chunks(engine.cache, served.array) : 0;
+  const unsigned due = served.roam.observe(grid.position_of(piece.chunk), is_new, most_chunks);
   if (due == 0) return;
   std::vector<cache::ChunkId> guesses;
   while (guesses.size() < due) {
@@ -44,9 +44,9 @@ void follow_roam(Engine& engine, const Request& request, const layout::Piece& pi
 
 }  // namespace
 
-void look_ahead(Engine& engine, const Request& request, const layout::Plan& plan, bool missed) {
+void look_ahead(Engine& engine, const Request& request, const layout::Plan& plan, bool is_new) {
   follow_walk(engine, request, plan.size());
-  if (plan.size() == 1 && !request.served->walk.is_walking()) follow_roam(engine, request, plan.piece(0), missed);
+  if (plan.size() == 1 && !request.served->walk.is_walking()) follow_roam(engine, request, plan.piece(0), is_new);
 }
 
 }  // namespace h5jet::io

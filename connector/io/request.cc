@@ -36,10 +36,10 @@ std::optional<Reason> run_plan(Engine& engine, const Request& request, const lay
 
 std::optional<Reason> run_box(Engine& engine, const Request& request, const layout::Strides& memory) {
   const layout::BoxPlan plan(request.served->description.grid, request.selections.file.box, memory);
-  const std::uint64_t misses = request.served->array.misses;
+  const std::uint64_t first_reads = request.served->array.first_reads;
   const std::optional<Reason> refusal = run_plan(engine, request, plan);
   if (!refusal && request.direction == Direction::kRead && settings().read_ahead) {
-    look_ahead(engine, request, plan, request.served->array.misses > misses);
+    look_ahead(engine, request, plan, request.served->array.first_reads > first_reads);
   }
   return refusal;
 }

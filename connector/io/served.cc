@@ -63,13 +63,16 @@ Served::Served(Engine& owner, catalog::Dataset& dataset, describe::Dataset descr
     : engine(owner),
       description(std::move(described)),
       storage(owner, dataset, description, name),
-      array(name, format_of(description), storage) {
+      array(name, format_of(description), storage),
+      roam(owner.past_roams.recall(name, description.grid.chunk_count())) {
   // The state of a program's open datasets cannot be evicted, so it may not crowd out the chunks.
   cache::Cache& cache = engine.cache;
   if (share_.grow(cache.state_quota(), kStateBytes)) cache.reserve(reservation_, kStateBytes);
 }
 
 Served::~Served() {
+  engine.past_roams.keep(array.name, description.grid.chunk_count(), roam);
+  if (roam.has_guessed() && !walk.is_walking()) cache::bequeath_read_ahead(engine.cache, array);
   cache::stop_read_ahead(engine.cache, array);
   engine.write_behind.discard(array);
   storage.forget_addresses();

@@ -1,5 +1,7 @@
-"""Read-ahead follows a walk, and gives up when there is none."""
+"""Read-ahead follows a walk or random samples, and gives up when there is neither."""
 
+import contextlib
+import shutil
 import zlib
 
 import h5py
@@ -9,6 +11,7 @@ import pytest
 from harness.datasets import make_file, sample
 
 STEPS = 48
+CHUNKS = 64
 
 
 def walk(path, axis, indices):
@@ -86,4 +89,57 @@ def walk_and_change_what_lies_ahead():
 def test_chunks_read_ahead_are_not_stale_after_a_write_or_resize(compare):
     run = compare(walk_and_change_what_lies_ahead, options="threads=2")
     run.assert_reads_served(STEPS - 8)
+    assert run.stats["read_ahead_used"] > 0
+
+
+def read_samples(path, rows, reopen):
+    with h5py.File(path) if not reopen else contextlib.nullcontext() as kept:
+        results = []
+        for row in rows:
+            with h5py.File(path) if reopen else contextlib.nullcontext(kept) as f:
+                results.append(zlib.crc32(f["x"][row]))
+        return results
+
+
+def make_samples(path, chunks=CHUNKS, offset=0):
+    return make_file(path, sample((16 * chunks, 2048)) + offset, (16, 2048))
+
+
+def random_rows(count, chunks=CHUNKS):
+    return np.random.default_rng(0).integers(16 * chunks, size=count).tolist()
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("reopen", [False, True])
+def test_random_samples_are_decoded_ahead_and_once(compare, tmp_path, reopen):
+    rows = random_rows(8 * CHUNKS)
+    run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, reopen, options="threads=2")
+    run.assert_reads_served(len(rows))
+    assert CHUNKS > run.stats["read_ahead_started"] >= run.stats["read_ahead_used"] > CHUNKS // 4
+    if reopen:  # all but the reads that decoded a chunk themselves found it in memory
+        assert run.stats["revalidations"] == len(rows) - CHUNKS + run.stats["read_ahead_used"]
+
+
+@pytest.mark.parametrize("reopen", [False, True])
+def test_samples_that_never_return_to_a_chunk_start_nothing(compare, tmp_path, reopen):
+    rows = [16 * i for i in np.random.default_rng(0).permutation(CHUNKS).tolist()]
+    run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, reopen, options="threads=2")
+    run.assert_reads_served(CHUNKS)
+    assert run.stats["read_ahead_started"] == 0
+
+
+def sample_a_file_that_is_replaced(first, second, chunks):
+    """The first samples leave guesses unused, some of them still being decoded."""
+    shutil.copy(first, "samples.h5")
+    results = read_samples("samples.h5", random_rows(CHUNKS // 2), True)
+    shutil.copy(second, "samples.h5")
+    return results + read_samples("samples.h5", random_rows(4 * chunks, chunks), True)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("chunks", [CHUNKS, CHUNKS // 4])
+def test_guesses_that_outlast_a_file_are_checked_against_the_next(compare, tmp_path, chunks):
+    files = make_samples(tmp_path / "first.h5"), make_samples(tmp_path / "second.h5", chunks, offset=1)
+    run = compare(sample_a_file_that_is_replaced, *files, chunks, options="threads=2")
+    run.assert_reads_served(CHUNKS // 2 + 4 * chunks)
     assert run.stats["read_ahead_used"] > 0

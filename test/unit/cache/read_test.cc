@@ -260,5 +260,38 @@ TEST_P(Read, LoadsTheRestOfABatchWhenOneOfItsChunksGoes) {
   EXPECT_EQ(data.file.locates, 8U);
 }
 
+TEST_P(Read, KeepsGuessesOnlyIfTheyNeedNoFile) {
+  Rig rig;
+  Dataset data(rig.write_behind, shape(), 8);
+  {
+    const StalledWorker stalled(rig.cache);
+    read_ahead(data, 0, 8);
+    bequeath_read_ahead(rig.cache, data.array);
+    stop_read_ahead(rig.cache, data.array);
+  }
+  let_worker_catch_up(rig.cache);
+  EXPECT_EQ(*direct_reads, 0U);
+  EXPECT_EQ(rig.cache.read_ahead_quota().used(), 0U);
+  data.array.invalidate();
+  data.rewrite_in_file(3);
+  EXPECT_EQ(data.read(Dataset::point(0, 8)), kServed);
+  EXPECT_EQ(*revalidations, GetParam() == Route::kFetch ? 7U : 0U);
+}
+
+TEST(ReadAhead, StopsAJobWhoseChunkAnotherThreadIsEvicting) {
+  Rig rig;
+  Dataset data(rig.write_behind, {}, 1);
+  const Tally direct_reads(Counter::direct_file_reads);
+  Pin evicted;
+  {
+    const StalledWorker stalled(rig.cache);
+    read_ahead(data, 0, 1);
+    evicted = rig.cache.find(data.array.key(0));
+    stop_read_ahead(rig.cache, data.array);
+  }
+  let_worker_catch_up(rig.cache);
+  EXPECT_EQ(*direct_reads, 0U);
+}
+
 }  // namespace
 }  // namespace h5jet::cache::fake
