@@ -97,6 +97,7 @@ void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
     auto& lane = lanes_[static_cast<std::size_t>(urgency)];
     if (threads_.empty() || (!started_ && lane.size() >= kMostJobsBeforeStart)) return;
     lane.push_back(std::move(job));
+    latest_urgency_ = urgency;
   }
   if (started_ && arena_) {
     with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); }); });
@@ -157,7 +158,9 @@ void Crew::serve(unsigned index) noexcept {
     while (run_next(Urgency::kLater)) {
     }
     ++idle_;
-    if (!disbanded_ && !spin_until([&] { return offers_ != seen; })) offers_.wait(seen);
+    // Spinning spares a waiting call the time of a wake. Between background jobs it would only burn a core.
+    const bool offered = latest_urgency_ == Urgency::kNow && spin_until([&] { return disbanded_ || offers_ != seen; });
+    if (!disbanded_ && !offered) offers_.wait(seen);
     --idle_;
   }
   disbanded_.wait(false);  // a thread that ends cleans up in TBB, outside any guard

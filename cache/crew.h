@@ -46,6 +46,7 @@ class Crew {
   const std::uint32_t generation_ = fork_generation();
   std::atomic<int> offers_{0};  // idle threads wait for this to change
   std::atomic<unsigned> idle_{0};
+  std::atomic<Urgency> latest_urgency_{Urgency::kLater};
   std::atomic<bool> disbanded_{false};
 
   std::mutex mutex_;  // a leaf: nothing is locked under it
