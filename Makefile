@@ -88,20 +88,23 @@ sanitize: $(MAIN_ENV) ## Run the tests under the thread, address and undefined-b
 	  $(PYTHON) $(PYTEST) -m sanitize
 
 FUZZ_SECONDS ?= 600
-FUZZERS ?= $(patsubst test/fuzz/%_fuzz.cc,%,$(wildcard test/fuzz/*_fuzz.cc))
+FUZZ_PROGRAMS := $(patsubst test/fuzz/%_fuzz.cc,%,$(wildcard test/fuzz/*_fuzz.cc))
+FUZZERS ?= $(FUZZ_PROGRAMS) $(patsubst codec/filters/%.cc,codec-%,$(wildcard codec/filters/*.cc))
 .PHONY: fuzz fuzz-build
-fuzz: $(addprefix fuzz-run-,$(FUZZERS)) ## Run each libFuzzer target for FUZZ_SECONDS (600); FUZZERS=codec picks one
+fuzz: $(addprefix fuzz-run-,$(FUZZERS)) ## Fuzz each parser for FUZZ_SECONDS (600); FUZZERS=codec-lzf picks one
 
 fuzz-build: $(MAIN_ENV) $(FUZZ_ENV)
 	CC=$(ENVS)/fuzz/bin/clang CXX=$(ENVS)/fuzz/bin/clang++ cmake --preset fuzz --log-level=WARNING
-	cmake --build build-fuzz --target $(addsuffix _fuzz,$(FUZZERS))
+	cmake --build build-fuzz --target $(addsuffix _fuzz,$(FUZZ_PROGRAMS))
 
-# test/fuzz/NAME_seeds.py, where there is one, writes valid inputs for the fuzzer to start from.
+# A run is named PROGRAM or PROGRAM-FILTER. test/fuzz/PROGRAM_seeds.py writes valid inputs for it to start from.
+fuzz-run-%: program = $(word 1,$(subst -, ,$*))
 fuzz-run-%: fuzz-build
 	mkdir -p build-fuzz/corpus/$*
-	$(if $(wildcard test/fuzz/$*_seeds.py),PYTHONPATH=test $(PYTHON) test/fuzz/$*_seeds.py build-fuzz/corpus/$*)
-	PATH=$(ENVS)/fuzz/bin:$$PATH build-fuzz/test/fuzz/$*_fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
-	  -malloc_limit_mb=64 -print_final_stats=1 -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$*
+	PYTHONPATH=test $(PYTHON) test/fuzz/$(program)_seeds.py build-fuzz/corpus/$*
+	H5JET_FUZZ_FILTER=$(word 2,$(subst -, ,$*)) PATH=$(ENVS)/fuzz/bin:$$PATH build-fuzz/test/fuzz/$(program)_fuzz \
+	  -max_total_time=$(FUZZ_SECONDS) -timeout=60 -malloc_limit_mb=64 -print_final_stats=1 \
+	  -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$*
 
 .PHONY: wheel conda-package test-install test-packages bench-dask
 wheel: build ## Pack the build as a Python wheel in dist/

@@ -93,7 +93,8 @@ def run_apart(name: str, contender: str, args: argparse.Namespace) -> Any:
         return yardstick.run_apart(name, contender, args.data, args.plugins.resolve())
     if contender == "limit":
         parts = ["codec", "opens", "stored"] if name == "read_reopened_file" else ["codec"]
-        return {"seconds": sum(run_apart(name, part, args)["seconds"] for part in parts)}
+        seconds = {part: run_apart(name, part, args)["seconds"] for part in parts}
+        return {"seconds": sum(seconds.values()), "opens": seconds.get("opens")}
     if contender == "codec":
         mode, dataset, steps = LIMIT_ARGUMENTS[name]
         target = [args.data / "output.bin"] if mode == "write" else []
@@ -105,7 +106,6 @@ def run_apart(name: str, contender: str, args: argparse.Namespace) -> Any:
 
 def compare(name: str, args: argparse.Namespace) -> bool:
     contenders = ["h5jet", *(() if name in NO_PEER else PEER_NAMES)] + ["limit"] * (name in LIMIT_ARGUMENTS)
-    contenders += ["opens"] * (name == "read_reopened_file")
     best: dict[str, float] = {}
     digests = set()
     for _ in range(args.runs):
@@ -115,6 +115,8 @@ def compare(name: str, args: argparse.Namespace) -> bool:
                 contenders.remove(contender)
                 continue
             best[contender] = min(report["seconds"], best.get(contender, report["seconds"]))
+            if opens := report.get("opens"):
+                best["opens"] = min(opens, best.get("opens", opens))
             digests |= {report["digest"]} if report.get("digest") else set()
             if report["seconds"] > 5 * best["h5jet"]:  # more runs would not change the verdict
                 contenders.remove(contender)

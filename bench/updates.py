@@ -15,6 +15,7 @@ import ctypes
 import hashlib
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,7 @@ RECLAIM = "reclaim=on"
 WITHOUT = {"no small": "punched plain", "no punched": "small plain", "no plain": "small punched"}
 
 Extents = set[tuple[int, int]]
+Contender = tuple[str | None, str]  # the `options` and `mode` of `run`
 
 
 class Updates:
@@ -208,13 +210,20 @@ def sizes(args: argparse.Namespace, misses: list[float]) -> None:
         row(pattern, size(stock), size(persist), repacked, both(jet), over_persist, over_repacked, *map(both, others))
 
 
+def take_turn(args: argparse.Namespace, pattern: str, contenders: list[Contender], seed: int) -> list[Result]:
+    """Runs each once, in an order of its own, since a run's speed depends on the memory that the one before freed."""
+    order = random.Random(seed).sample(contenders, len(contenders))
+    results = {contender: run(args, pattern, 0, *contender) for contender in order}
+    return [results[contender] for contender in contenders]
+
+
 def times(args: argparse.Namespace, misses: list[float]) -> None:
     print("Milliseconds a round")
     names = ("stock", "persist", "limit", "reclaim=off", "reclaim=on")
     row("", *names, "over stock", "over limit", "+ syncs", "+ checks", "in all")
-    contenders = [(None, ""), (None, "persist"), (None, "limit"), ("", ""), (RECLAIM, "")]
+    contenders: list[Contender] = [(None, ""), (None, "persist"), (None, "limit"), ("", ""), (RECLAIM, "")]
     for pattern in args.patterns:
-        turns = [[run(args, pattern, 0, *contender) for contender in contenders] for _ in range(args.runs)]
+        turns = [take_turn(args, pattern, contenders, seed) for seed in range(args.runs)]
         columns = list(zip(*turns, strict=True))
         each = 1000 / args.rounds
         net = [median(r.seconds - r.syncs - r.checks for r in runs) * each for runs in columns]
@@ -237,7 +246,7 @@ def main() -> int:
     parser.add_argument("--plugins", type=Path, required=True, help="the folder with the h5jet plugin")
     parser.add_argument("--folder", type=Path, help="where the files go (default: the temporary folder)")
     parser.add_argument("--only", choices=["sizes", "times"])
-    for name, default in (("rounds", 100), ("seeds", 5), ("runs", 9)):
+    for name, default in (("rounds", 100), ("seeds", 5), ("runs", 25)):
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
     args.patterns = args.patterns or PATTERNS

@@ -14,8 +14,7 @@ bool only_grows(const Served& served, const hsize_t* extent) {
   return description.grid.can_number(extent) && !description.unfiltered_edges && !served.array.setback;
 }
 
-std::shared_ptr<Served> served_at(Engine& engine, void* dataset) {
-  const catalog::Handle* handle = engine.catalog.find(dataset);
+std::shared_ptr<Served> served_by(const catalog::Handle* handle) {
   return handle == nullptr ? nullptr : served_of(*handle->dataset);
 }
 
@@ -72,7 +71,8 @@ void before_resize(Engine& engine, void* dataset, const hsize_t* extent) {
 }
 
 void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool succeeded) noexcept {
-  const std::shared_ptr<Served> served = served_at(engine, dataset);
+  const catalog::Handle* handle = engine.catalog.find(dataset);
+  const std::shared_ptr<Served> served = served_by(handle);
   if (!served) return;
   layout::Grid& grid = served->description.grid;
   layout::Coordinates actual;
@@ -85,7 +85,7 @@ void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool suc
     extent = actual.data();
   }
   if (!grid.can_number(extent)) {
-    forget_descriptions({&engine.catalog.find(dataset)->dataset, 1});
+    forget_descriptions({&handle->dataset, 1});
     return;
   }
   grid.resize(extent);
@@ -98,7 +98,7 @@ void after_resize(Engine& engine, void* dataset, const hsize_t* extent, bool suc
 }
 
 void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& write) noexcept {
-  const std::shared_ptr<Served> served = served_at(engine, dataset);
+  const std::shared_ptr<Served> served = served_by(engine.catalog.find(dataset));
   if (!served) return;
   served->written_directly = served->description.grid.chunk_at(write.offset);
   if (served->written_directly) served->storage.displace_last_lookup(*served->written_directly);

@@ -13,6 +13,7 @@ struct Case {
   Pipeline pipeline;
   std::uint32_t mask;
   ConstBytes bytes;
+  unsigned last_filter;  // the one that meets the stored bytes; 0 if there is none
 };
 
 inline std::optional<Case> parse_case(ConstBytes serial, std::size_t max_chunk_bytes) {
@@ -26,7 +27,8 @@ inline std::optional<Case> parse_case(ConstBytes serial, std::size_t max_chunk_b
     for (unsigned& parameter : filter.parameters) parameter = reader.little<std::uint32_t>();
   }
   if (!reader.ok() || chunk_bytes > max_chunk_bytes) return {};
-  return Case{Pipeline(std::move(filters), chunk_bytes), mask, reader.rest()};
+  const unsigned last_filter = filters.empty() ? 0 : filters.back().id;
+  return Case{Pipeline(std::move(filters), chunk_bytes), mask, reader.rest(), last_filter};
 }
 
 }  // namespace h5jet::codec
