@@ -14,8 +14,9 @@ T& made_once(std::atomic<T*>& place, const auto& make, const auto& adopted) {
   if (value != nullptr) return *value;
   auto fresh = make();
   if (!place.compare_exchange_strong(value, fresh.get())) return *value;
-  adopted(*fresh);
-  return *fresh.release();
+  T& kept = *fresh.release();
+  adopted(kept);
+  return kept;
 }
 
 }  // namespace h5jet

@@ -8,7 +8,6 @@ namespace {
 
 // The evidence: this part of the stretch has been reached, and chunks are being read more than once.
 constexpr std::uint64_t kReachedDivisor = 8;
-constexpr std::uint64_t kFewestNewChunks = 16;
 constexpr std::uint64_t kFewestReturns = 2;
 
 constexpr unsigned kGuessesPerNewChunk = 2;

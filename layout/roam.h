@@ -10,6 +10,8 @@ namespace h5jet::layout {
 // Chunks are given by their positions in row-major order.
 class Roam {
  public:
+  static constexpr std::uint64_t kFewestNewChunks = 16;  // before the first guess
+
   // `is_new` says that the chunk was not in memory, or only as a guess. Gives the number of guesses that are due.
   // There are none for a stretch of more than `most_chunks`.
   unsigned observe(std::uint64_t position, bool is_new, std::uint64_t most_chunks);

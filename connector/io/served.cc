@@ -71,6 +71,8 @@ Served::Served(Engine& owner, catalog::Dataset& dataset, describe::Dataset descr
 }
 
 Served::~Served() {
+  // An open that reads this much can earn its own guesses, and the next may need them again.
+  if (array.first_reads >= layout::Roam::kFewestNewChunks) roam = {};
   engine.past_roams.keep(array.name, description.grid.chunk_count(), roam);
   if (roam.has_guessed() && !walk.is_walking()) cache::bequeath_read_ahead(engine.cache, array);
   cache::stop_read_ahead(engine.cache, array);

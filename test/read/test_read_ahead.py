@@ -128,8 +128,17 @@ def test_samples_that_never_return_to_a_chunk_start_nothing(compare, tmp_path, r
     assert run.stats["read_ahead_started"] == 0
 
 
+def sample_shards(paths):
+    return [read_samples(path, random_rows(4 * CHUNKS), False) for path in paths]
+
+
+def test_each_pass_over_shards_beyond_the_budget_is_decoded_ahead(jet, tmp_path):
+    paths = [make_samples(tmp_path / f"{i}.h5") for i in range(16)]
+    once, twice = (jet.call(sample_shards, paths * n, options="threads=2,budget=64MiB").stats for n in (1, 2))
+    assert twice["read_ahead_started"] > 1.4 * once["read_ahead_started"] > 0
+
+
 def sample_a_file_that_is_replaced(first, second, chunks):
-    """The first samples leave guesses unused, some of them still being decoded."""
     shutil.copy(first, "samples.h5")
     results = read_samples("samples.h5", random_rows(CHUNKS // 2), True)
     shutil.copy(second, "samples.h5")
@@ -140,6 +149,8 @@ def sample_a_file_that_is_replaced(first, second, chunks):
 @pytest.mark.parametrize("chunks", [CHUNKS, CHUNKS // 4])
 def test_guesses_that_outlast_a_file_are_checked_against_the_next(compare, tmp_path, chunks):
     files = make_samples(tmp_path / "first.h5"), make_samples(tmp_path / "second.h5", chunks, offset=1)
+    before = compare(read_samples, files[0], random_rows(CHUNKS // 2), True, options="threads=2").stats
+    assert before["read_ahead_started"] > before["read_ahead_used"]  # so some guesses meet the second file
     run = compare(sample_a_file_that_is_replaced, *files, chunks, options="threads=2")
     run.assert_reads_served(CHUNKS // 2 + 4 * chunks)
-    assert run.stats["read_ahead_used"] > 0
+    assert run.stats["read_ahead_used"] > before["read_ahead_used"]

@@ -278,6 +278,28 @@ TEST_P(Read, KeepsGuessesOnlyIfTheyNeedNoFile) {
   EXPECT_EQ(*revalidations, GetParam() == Route::kFetch ? 7U : 0U);
 }
 
+TEST(ReadAhead, LeavesPendingGuessesToAnArrayOfAnyShapeToReadOrWrite) {
+  for (const std::size_t chunk_bytes : {2 * kKiB, 4 * kKiB, 8 * kKiB}) {
+    for (const int first_call : {0, 1, 2}) {
+      Rig rig;
+      const StalledWorker stalled(rig.cache);
+      {
+        Dataset closed(rig.write_behind, {.route = Route::kFetch}, 4);
+        read_ahead(closed, 0, 4);
+        bequeath_read_ahead(rig.cache, closed.array);
+      }
+      Dataset data(rig.write_behind, {.chunk_bytes = chunk_bytes}, 4);
+      for (ChunkId chunk = 0; chunk < 4; ++chunk) data.rewrite_in_file(chunk);
+      EXPECT_TRUE(is_at_hand(rig.cache, data.array, 1));
+      const Spans spans = first_call == 2 ? data.whole(1) : Dataset::point(1);
+      EXPECT_EQ(first_call == 0 ? data.read(spans) : data.write(spans), kServed);
+      EXPECT_EQ(data.read(data.whole(0, 4)), kServed);
+      data.commit();
+      EXPECT_TRUE(data.file_matches_model());
+    }
+  }
+}
+
 TEST(ReadAhead, StopsAJobWhoseChunkAnotherThreadIsEvicting) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 1);
