@@ -9,7 +9,7 @@ namespace h5jet::cache {
 namespace {
 
 // A long write goes in waves of this much for each thread, so that the encoders start early on data still in cache.
-constexpr std::size_t kWaveBytes = 2 * kMiB;
+constexpr std::size_t kWaveBytes = kMiB;
 // Every search for a chunk to preempt steps over those of the wave.
 constexpr std::size_t kMostWaveChunks = 1024;
 

@@ -10,7 +10,7 @@ namespace {
 
 // So much is submitted before the writer waits for the oldest, unless more threads need more.
 constexpr std::size_t kSubmittedBytes = 32 * kMiB;
-constexpr std::size_t kEncodingsPerThread = 3;
+constexpr std::size_t kEncodingsPerThread = 2;
 // A long queue pays only while the program is away between writes. Within one, it would just touch fresh memory.
 constexpr std::size_t kSubmittedGrowth = 4 * kMiB;
 

@@ -13,7 +13,6 @@ namespace h5jet::codec {
 namespace {
 
 constexpr std::size_t kMaxFilters = 32;  // the bits of a mask
-constexpr std::size_t kCacheLine = 64;
 
 Digest identify(const std::vector<FilterSpec>& filters, std::size_t chunk_bytes) {
   std::vector<std::uint64_t> words{chunk_bytes};

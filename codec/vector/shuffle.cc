@@ -64,6 +64,7 @@ struct Shuffler {
   HWY_INLINE void vector(std::size_t at, std::size_t length) const {
     Tile<D, kSize != 0 ? kSize : kBlock> tile;
     if constexpr (kSize != 0) {
+      prefetch_ahead(elements + (at * kSize), kLanes<D> * kSize);
       tile.load_blocks(elements + (at * kSize), kBlock);
       tile.elements_to_planes();
       tile.store_rows(planes + at, plane_bytes);
