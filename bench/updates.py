@@ -139,6 +139,7 @@ PATTERNS = ["recreate_later", "recreate_at_once", "recreate_and_add", "rewrite_c
 def work(path: str, pattern: str, seed: int, rounds: int, mode: str) -> None:
     updates = (PunchingUpdates if mode == "limit" else Updates)(path, seed)
     updates.create(pattern, persist=mode == "persist")
+    np.ones(1 << 28, "u1")  # as in the yardstick: a virtual machine's first touch of a page costs more than a round
     for _ in range(rounds):
         getattr(updates, pattern)()
     print(updates.seconds)
