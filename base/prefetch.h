@@ -13,7 +13,7 @@ inline constexpr std::size_t kPrefetchLead = 4 * kKiB;
 inline void prefetch_ahead(const void* place, std::size_t bytes) {
   const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(place) + kPrefetchLead;
   for (std::size_t at = 0; at < bytes; at += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead + at));  // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + at));
   }
 }
 

@@ -16,15 +16,14 @@ namespace h5jet::layout {
 #ifdef __SSE2__
 namespace {
 
-constexpr std::size_t kLine = 64;
 constexpr std::size_t kTileBytes = 8 * kKiB;
-constexpr std::size_t kShortestRow = 4 * kLine;
+constexpr std::size_t kShortestRow = 4 * kCacheLine;
 
 // Only whole lines can bypass the cache.
 void stream(std::byte* to, const std::byte* from, std::size_t size) {
-  std::size_t at = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % kLine);
+  std::size_t at = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
   std::memcpy(to, from, at);
-  for (const std::size_t end = at + ((size - at) / kLine * kLine); at < end; at += sizeof(__m128i)) {
+  for (const std::size_t end = at + ((size - at) / kCacheLine * kCacheLine); at < end; at += sizeof(__m128i)) {
     // NOLINTNEXTLINE(portability-simd-intrinsics)
     _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
   }
@@ -33,7 +32,7 @@ void stream(std::byte* to, const std::byte* from, std::size_t size) {
 
 // `rows` fit in a tile.
 void stream_tile(Rows rows, std::size_t element_size, std::byte* memory, const RowsWriter& write) {
-  alignas(kLine) std::array<std::byte, kTileBytes> tile;
+  alignas(kCacheLine) std::array<std::byte, kTileBytes> tile;
   const std::size_t row_bytes = rows.length * element_size;
   const std::size_t stride = rows.memory.row_step * element_size;
   std::byte* first = memory + (rows.memory.offset * element_size);
