@@ -128,6 +128,10 @@ void Crew::hire() {
 
 // On a worker, because TBB deadlocks if an allocation fails while it starts. That then costs only this thread.
 void Crew::start_arena() noexcept {
+  // The waiting jobs come first. TBB maps memory many times as it starts, and each time waits for any thread that is
+  // populating a buffer.
+  while (run_next(Urgency::kLater)) {
+  }
   const ForkGuard guard;
   ++tbb_starting;
   with_tbb([this] { arena_ = std::make_shared<Arena>(slots_ + kCallerSlots); });

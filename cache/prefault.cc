@@ -14,6 +14,11 @@ constexpr std::size_t kSmallest = 128 * kKiB;
 constexpr std::size_t kSmallPart = 256 * kKiB;
 constexpr std::size_t kHugePage = 2 * kMiB;
 
+// A write that changes nothing.
+void touch(std::byte* place) {
+  __atomic_fetch_or(reinterpret_cast<volatile unsigned char*>(place), 0, __ATOMIC_RELAXED);
+}
+
 }  // namespace
 
 void prefault(Workers& workers, Bytes buffer) noexcept {
@@ -33,6 +38,9 @@ void prefault(Workers& workers, Bytes buffer) noexcept {
   const auto populate = [&](std::size_t part) {
     const std::uintptr_t from = std::max(begin, first + (part * part_bytes));
     const std::uintptr_t to = std::min(end, first + ((part + 1) * part_bytes));
+    // Populating locks the address space against every thread that maps memory. A fault does not, and if it brings a
+    // huge page, nothing is left to populate.
+    touch(pointer_to(from));
     madvise(pointer_to(from), to - from, kPopulateWrite);
   };
   workers.split((end - first + part_bytes - 1) / part_bytes, std::cref(populate));
