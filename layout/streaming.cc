@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "base/bytes.h"
 
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::size_t kTileBytes = 8 * kKiB;
 constexpr std::size_t kShortestRow = 4 * kCacheLine;
+constexpr int kSecondLevel = 2;  // a prefetch to the first would compete with the stores for its few buffers
 
 // Only whole lines can bypass the cache.
 void stream(std::byte* to, const std::byte* from, std::size_t size) {
@@ -30,18 +32,24 @@ void stream(std::byte* to, const std::byte* from, std::size_t size) {
   std::memcpy(to + at, from + at, size - at);
 }
 
+// The same elements with no gaps in memory, as one row if the chunk has none between its rows either.
+Rows packed(Rows rows) {
+  if (rows.chunk.row_step == rows.length * rows.chunk.step) rows.length *= std::exchange(rows.count, 1);
+  rows.memory = {.offset = 0, .step = 1, .row_step = rows.length};
+  return rows;
+}
+
 // `rows` fit in a tile.
-void stream_tile(Rows rows, std::size_t element_size, std::byte* memory, const RowsWriter& write) {
+void stream_tile(const Rows& rows, std::size_t element_size, std::byte* memory, const RowsWriter& write) {
   alignas(kCacheLine) std::array<std::byte, kTileBytes> tile;
   const std::size_t row_bytes = rows.length * element_size;
   const std::size_t stride = rows.memory.row_step * element_size;
   std::byte* first = memory + (rows.memory.offset * element_size);
   for (std::uint64_t row = 0; row < rows.count; ++row) {
-    __builtin_prefetch(first + (row * stride));
-    __builtin_prefetch(first + (row * stride) + row_bytes - 1);
+    __builtin_prefetch(first + (row * stride), 0, kSecondLevel);
+    __builtin_prefetch(first + (row * stride) + row_bytes - 1, 0, kSecondLevel);
   }
-  rows.memory = {.offset = 0, .step = 1, .row_step = rows.length};
-  write(rows, tile.data());
+  write(packed(rows), tile.data());
   for (std::uint64_t row = 0; row < rows.count; ++row)
     stream(first + (row * stride), &tile[row * row_bytes], row_bytes);
 }

@@ -83,10 +83,16 @@ template <typename From, typename To>
 void cast_all(const std::byte* __restrict source, std::byte* __restrict target, std::size_t count,
               const CornerCases& shared_corners) noexcept {
   using Stored = std::conditional_t<std::is_same_v<From, Half>, std::uint16_t, From>;
-  const CornerCases corners = shared_corners;  // a copy, which no store can change
   const ConstRecordView from({source, count * sizeof(From)});
   const RecordView to({target, count * sizeof(To)});
-  for (std::size_t i = 0; i < count; ++i) to.put<To>(0, i, cast<To>(From{from.get<Stored>(0, i)}, corners));
+  const auto loop = [&](const CornerCases corners) {  // a copy, which no store can change
+    for (std::size_t i = 0; i < count; ++i) to.put<To>(0, i, cast<To>(From{from.get<Stored>(0, i)}, corners));
+  };
+  // With no rule for NaN, widening is one instruction.
+  if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) {
+    if (!shared_corners.fills_nan) return loop({.fills_nan = false});
+  }
+  loop(shared_corners);
 }
 
 // Calls `choose` with a value of the C++ type of `number`.

@@ -16,6 +16,7 @@ TEST(Streaming, WritesExactlyWhatOrdinaryStoresWould) {
     const std::size_t size = turn % 20 == 0 ? 8000 + up_to(400) : up_to(24);
     Rows rows{.length = up_to(size > 24 ? 3 : 1U << (turn % 13)), .count = up_to(20)};
     rows.chunk = {.offset = up_to(9), .step = up_to(3), .row_step = up_to(5000)};
+    if (turn % 3 == 0) rows.chunk.row_step = rows.length * rows.chunk.step;
     rows.memory = {.offset = up_to(70), .step = turn % 7 == 0 ? 2U : 1U};
     rows.memory.row_step = (rows.length * rows.memory.step) + up_to(50) - 1;
 
