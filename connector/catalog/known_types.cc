@@ -9,14 +9,18 @@ namespace {
 
 constexpr std::size_t kMostBytes = 256 * kKiB;
 constexpr std::size_t kBytesPerType = 256;
+constexpr std::size_t kShortEncoding = 32;  // room for any number
 
 }  // namespace
 
 hid_t KnownTypes::copy_of(const host::Api& h5, hid_t type) {
-  std::size_t size = 0;
-  if (h5.H5Tencode(type, nullptr, &size) < 0) return H5I_INVALID_HID;
-  std::string encoding(size, '\0');
-  if (h5.H5Tencode(type, encoding.data(), &size) < 0) return H5I_INVALID_HID;
+  // HDF5 either encodes or raises `size` to what it needs. An encoding tells its own length, so padding does no harm.
+  std::size_t size = kShortEncoding;
+  std::string encoding;
+  while (encoding.size() < size) {
+    encoding.resize(size);
+    if (h5.H5Tencode(type, encoding.data(), &size) < 0) return H5I_INVALID_HID;
+  }
   if (const auto found = by_encoding_.find(encoding); found != by_encoding_.end()) return found->second;
   if (bytes_ + size > kMostBytes) return H5I_INVALID_HID;
 

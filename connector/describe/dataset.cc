@@ -94,7 +94,9 @@ Support host_support(const host::Api& h5, const std::vector<codec::FilterSpec>& 
   for (const codec::FilterSpec& filter : filters) {
     const auto id = static_cast<H5Z_filter_t>(filter.id);
     unsigned abilities = 0;
-    if (h5.H5Zfilter_avail(id) <= 0 || h5.H5Zget_filter_info(id, &abilities) < 0) return Support::kNone;
+    const auto ask = [&] { return h5.H5Zget_filter_info(id, &abilities) >= 0; };
+    // Asking whether a filter is available loads its plugin.
+    if (!ask() && (h5.H5Zfilter_avail(id) <= 0 || !ask())) return Support::kNone;
     if ((abilities & H5Z_FILTER_CONFIG_DECODE_ENABLED) == 0) return Support::kNone;
     if ((abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED) == 0) support = Support::kDecode;
   }

@@ -106,6 +106,17 @@ ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction dire
     }
   }
 
+  const auto remember = [&](hid_t lasting_type, const ConversionPtr& conversion) {
+    if (planned_.size() == kMostPlanned) planned_.pop_back();
+    planned_.push_back({.memory_type = lasting_type, .direction = direction, .conversion = conversion});
+  };
+  if (description.type >= 0 && host::is_same_type(h5, description.type, memory_type)) {
+    ConversionPtr identity =
+        std::make_shared<record::Conversion>(record::Conversion::identity(description.element_size));
+    remember(description.type, identity);
+    return identity;
+  }
+
   if (h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
   const host::Aside aside(h5);
   if (!describe::is_fixed_size(h5, memory_type)) return nullptr;
@@ -116,11 +127,7 @@ ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction dire
                                                ? describe::plan_conversion(h5, file_type, memory_type)
                                                : describe::plan_conversion(h5, memory_type, file_type);
   ConversionPtr conversion = plan ? std::make_shared<record::Conversion>(std::move(*plan)) : nullptr;
-  const bool is_file_type = description.type >= 0 && h5.H5Tequal(memory_type, description.type) > 0;
-  if (const hid_t copy = is_file_type ? description.type : engine.types.copy_of(h5, memory_type); copy >= 0) {
-    if (planned_.size() == kMostPlanned) planned_.pop_back();
-    planned_.push_back({.memory_type = copy, .direction = direction, .conversion = conversion});
-  }
+  if (const hid_t copy = engine.types.copy_of(h5, memory_type); copy >= 0) remember(copy, conversion);
   return conversion;
 }
 
