@@ -42,11 +42,11 @@ def read_netcdf_slices(run: Any) -> Any:
         return [data[t] for t in range(96)]
 
 
-def reopen_only(run: yardstick.Run) -> None:
-    """What no connector can take out of read_reopened_file: its opens and closes, around rows that are not stored."""
-    for i in range(500):
-        with run.open("hollow.h5") as f:
-            f["samples"][i]
+class HollowRun(yardstick.Run):
+    """Finds no chunk stored, which leaves what no connector can take out of a workload."""
+
+    def open(self, name: str = "hollow.h5", mode: str = "r") -> h5py.File:
+        return super().open(name, mode)
 
 
 def make_hollow(folder: Path) -> None:
@@ -144,10 +144,9 @@ def main() -> int:
     if args.child == "stored":
         print(json.dumps({"seconds": time_stored_reads(yardstick.Run(args.data, tuned=False))}))
         return 0
-    if args.child == "opens":
-        yardstick.WORKLOADS[args.names[0]] = yardstick.Workload(reopen_only, 0, 0, None)
     if args.child:
-        yardstick.run_here(args.names[0], yardstick.Run(args.data, tuned=False))
+        run = HollowRun if args.child == "opens" else yardstick.Run
+        yardstick.run_here(args.names[0], run(args.data, tuned=False))
         return 0
 
     import peer_stores
