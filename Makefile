@@ -56,7 +56,7 @@ build-all: configure
 
 test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests on HDF5 1.14 and 2
 	ctest --preset release
-	H5JET_HDF5_MAJOR=2 LD_PRELOAD=$(ENVS)/hdf5-2/lib/libhdf5.so build/test/connector_test --gtest_filter='Type*' --gtest_brief=1
+	H5JET_HDF5_MAJOR=2 LD_PRELOAD=$(ENVS)/hdf5-2/lib/libhdf5.so build/test/connector_test --gtest_filter='Type*:*ObjectHeader*' --gtest_brief=1
 	$(PYTHON) $(PYTEST)
 	$(ENVS)/hdf5-2/bin/python $(PYTEST)
 	@$(MAKE) --no-print-directory test-install

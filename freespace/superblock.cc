@@ -47,4 +47,15 @@ std::optional<Range> read_allocated_range(const Disk& disk) {
   return std::nullopt;
 }
 
+bool has_eight_byte_fields(const Disk& disk, std::uint64_t offset) {
+  std::array<std::byte, 16> bytes{};
+  const ConstRecordView superblock(bytes, std::endian::little);
+  if (!disk.read(offset, bytes) || superblock.get<std::uint64_t>(0) != kSignature) return false;
+  const auto version = superblock.get<std::uint8_t>(kVersion);
+  if (version >= kAddressSize.size()) return false;
+  const std::size_t address_size = kAddressSize[version];
+  const std::size_t length_size = address_size + 1;
+  return superblock.get<std::uint8_t>(address_size) == 8 && superblock.get<std::uint8_t>(length_size) == 8;
+}
+
 }  // namespace h5jet::freespace

@@ -24,9 +24,21 @@ void quietly(const host::Api& h5, const Step& step) noexcept {
   }
 }
 
+bool flush(const host::NativeFile& file) {
+  return host::Object{.library = file.library, .pointer = file.pointer, .type = H5I_FILE}.flush_file();
+}
+
 freespace::HoleCheck check_for(const host::NativeFile& file, const DriverFile& added) {
-  return
-      [file, base = added.base()](std::span<const freespace::Range> holes) { return check_holes(file, base, holes); };
+  return [file, &added](std::span<const freespace::Range> holes) {
+    return check_holes(file, added.disk(), added.base(), holes);
+  };
+}
+
+// Headers that came from a cache image are not in their own places until a flush.
+freespace::HoleCheck opening_check_for(const host::NativeFile& file, const DriverFile& added) {
+  return [file, check = check_for(file, added)](std::span<const freespace::Range> holes) {
+    return flush(file) ? check(holes) : freespace::Verdict::unknown;
+  };
 }
 
 }  // namespace
@@ -57,7 +69,7 @@ bool Driver::arm(void* file) noexcept {
     const host::NativeFile native{.library = library_, .pointer = file};
     if (const std::optional<SpaceCounter> reason = reason_to_skip(native, opening_with_cache_image_)) {
       count(*reason);
-    } else if (!added->arm(check_for(native, *added))) {
+    } else if (!added->arm(opening_check_for(native, *added))) {
       count(SpaceCounter::skipped_driver);
     } else if (!added->fresh()) {
       not_lent_[added->number()] = file;
@@ -114,8 +126,7 @@ void Driver::learn_if_last(void* file, const void* closing) {
     return;
   }
   if (is_open_elsewhere(native)) return;
-  const bool flushed = host::Object{.library = library_, .pointer = file, .type = H5I_FILE}.flush_file();
-  if (auto holes = flushed ? free_sections(native) : std::nullopt) {
+  if (auto holes = flush(native) ? free_sections(native) : std::nullopt) {
     added->learn(std::move(*holes), check_for(native, *added));
   } else {
     added->stop(SpaceCounter::stopped_error);

@@ -23,6 +23,7 @@ class DriverFile {
   [[nodiscard]] unsigned long number() const noexcept { return file_.fileno; }
   [[nodiscard]] bool fresh() const noexcept { return fresh_; }
   [[nodiscard]] std::uint64_t base() const noexcept { return file_.base_addr; }
+  [[nodiscard]] const freespace::Disk& disk() const noexcept { return *disk_; }  // from the start of `arm`
 
   // True only the first time, for a file can be opened many times at once.
   bool claim_first_open() noexcept;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <optional>
 
+#include "freespace/object_header.h"
 #include "h5jet/record.h"
 
 namespace h5jet::driver {
@@ -15,6 +16,7 @@ struct Walk {
   host::Object file;
   unsigned long file_number;
   std::uint64_t base;
+  freespace::ObjectHeaders headers;
   std::span<const freespace::Range> holes;
   bool overlap = false;
 
@@ -71,24 +73,30 @@ herr_t meet_object(hid_t, const char*, const H5O_info2_t* info, void* data) {
   std::memcpy(identity.token.data(), &info->token, identity.token.size());
   // A native token is the header's address.
   const ConstRecordView token(std::as_bytes(std::span(identity.token)), std::endian::little);
-  walk.meet({walk.base + token.get<std::uint64_t>(0), kSmallestHeader});
+  const auto address = token.get<std::uint64_t>(0);
+  if (walk.meet({walk.base + address, kSmallestHeader}) != 0) return 1;
+  if (info->type != H5O_TYPE_DATASET) return 0;
+  if (const std::optional<freespace::Range> storage = walk.headers.contiguous_storage(address))
+    return walk.meet(*storage);
 
-  if (info->type == H5O_TYPE_DATASET && !walk.overlap) {
-    const host::NativeDataset dataset{.library = walk.file.library, .pointer = walk.file.open_dataset(identity)};
-    if (dataset.pointer == nullptr) return -1;
-    const bool seen = meet_storage(dataset, walk);
-    dataset.close();
-    if (!seen) return -1;
-  }
+  const host::NativeDataset dataset{.library = walk.file.library, .pointer = walk.file.open_dataset(identity)};
+  if (dataset.pointer == nullptr) return -1;
+  const bool seen = meet_storage(dataset, walk);
+  dataset.close();
+  if (!seen) return -1;
   return walk.overlap ? 1 : 0;
 }
 
 }  // namespace
 
-freespace::Verdict check_holes(const host::NativeFile& file, std::uint64_t base,
+freespace::Verdict check_holes(const host::NativeFile& file, const freespace::Disk& disk, std::uint64_t base,
                                std::span<const freespace::Range> holes) noexcept {
   const host::Object root{.library = file.library, .pointer = file.pointer, .type = H5I_FILE};
-  Walk walk{.file = root, .file_number = root.file_number().value_or(0), .base = base, .holes = holes};
+  Walk walk{.file = root,
+            .file_number = root.file_number().value_or(0),
+            .base = base,
+            .headers = {disk, base},
+            .holes = holes};
   H5VL_object_specific_args_t visit{.op_type = H5VL_OBJECT_VISIT};
   visit.args.visit = {.idx_type = H5_INDEX_NAME,
                       .order = H5_ITER_NATIVE,

@@ -10,8 +10,9 @@
 namespace h5jet::driver {
 
 // Compares sorted holes with the header of each linked object and the storage of each dataset. HDF5 does not tell
-// where its heaps and B-trees are. `base` is the offset of the superblock. May leave errors on the stack.
-freespace::Verdict check_holes(const host::NativeFile& file, std::uint64_t base,
+// where its heaps and B-trees are. The file is flushed, and `base` is the offset of its superblock. May leave errors on
+// the stack.
+freespace::Verdict check_holes(const host::NativeFile& file, const freespace::Disk& disk, std::uint64_t base,
                                std::span<const freespace::Range> holes) noexcept;
 
 }  // namespace h5jet::driver

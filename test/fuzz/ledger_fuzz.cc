@@ -1,9 +1,12 @@
-// Any bytes as a file with a ledger. What the parser accepts must be safe to allocate from, and survive a round trip.
+// Any bytes as an object header, and as a file with a ledger. A ledger that the parser accepts must be safe to allocate
+// from, and survive a round trip.
 #include <xxhash.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <string_view>
 
+#include "freespace/object_header.h"
 #include "freespace/superblock.h"
 #include "test/unit/freespace/memory_disk.h"
 
@@ -42,6 +45,16 @@ void examine(const MemoryDisk& disk, Range allocated) {
   allocate_from(found.ledger);
 }
 
+void examine_as_header(ConstBytes input) {
+  constexpr std::string_view kSuperblock = "\x89HDF\r\n\x1a\n\x02\x08\x08";
+  constexpr std::uint64_t kAddress = 64;
+  MemoryDisk disk;
+  disk.put(0, std::as_bytes(std::span(kSuperblock)));
+  disk.put(kAddress, input);
+  const std::optional<Range> storage = ObjectHeaders(disk, 0).contiguous_storage(kAddress);
+  require(!storage || storage->end() >= storage->offset);
+}
+
 // Gives the input a trailer's place, checksum and signature, which mutation alone would never find.
 void seal(Bytes footer) {
   const RecordView trailer(footer.last(kTrailerSize), std::endian::little);
@@ -59,6 +72,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   raw.now.bytes.assign(input.begin(), input.end());
   if (size >= 16 && size % 2 == 0) raw.now.hint.assign(input.begin(), input.begin() + 16);
   examine(raw, read_allocated_range(raw).value_or(Range{0, size}));
+  examine_as_header(input);
 
   if (size < kTrailerSize) return 0;
   MemoryDisk sealed;

@@ -1,4 +1,4 @@
-"""Write ledgers and superblocks for ledger_fuzz.cc to start from. The fuzzer supplies the checksums."""
+"""Write ledgers, superblocks and headers for ledger_fuzz.cc to start from. The fuzzer supplies the checksums."""
 
 import struct
 import sys
@@ -25,4 +25,6 @@ for count in range(len(groups) + 1):
         body + struct.pack("<4Q2IQ8s", 0, len(body), 0, 7, count, 1, 0, b"\x89h5jet_L")
     )
 for version in ("earliest", "latest"):
-    h5py.File(folder / version, "w", libver=version, userblock_size=512).close()
+    with h5py.File(folder / version, "w", libver=version, userblock_size=512) as f:
+        header = 512 + h5py.h5o.get_info(f.create_dataset("x", data=range(100)).id).addr
+    (folder / f"header-{version}").write_bytes((folder / version).read_bytes()[header : header + 512])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from ledger_tools import ON, assert_holds, change, counts, make, overwrite, read_ledger, total, values
 
-from harness import tool
+from harness import libhdf5, tool
 
 pytestmark = pytest.mark.sanitize
 
@@ -43,6 +43,20 @@ def test_holes_outlast_changes_by_stock(jet, holed, delete, add, names):
     change(holed, add=add)
     assert add_e(jet, holed) == ({"ledgers_valid": 1, "ledgers_written": 1}, True)
     assert_holds(holed, names)
+
+
+@pytest.mark.usefixtures("hints")
+def test_holes_outlast_a_cache_image_that_stock_made(jet, tmp_path):
+    path = make(tmp_path / "x.h5", libver="latest")
+    jet.call(change, path, "b", options=ON)
+    fapl = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    fapl.set_libver_bounds(h5py.h5f.LIBVER_LATEST, h5py.h5f.LIBVER_LATEST)
+    libhdf5.call("H5Pset_mdc_image_config", fapl, np.array([1, 1, -1], "i4"))
+    with h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDWR, fapl)) as f:
+        f["x"] = values("x")
+    assert b"MDCI" in path.read_bytes()
+    assert add_e(jet, path) == ({"ledgers_valid": 1, "ledgers_written": 1}, True)
+    assert_holds(path, "acdex")
 
 
 def test_without_its_hint_a_buried_ledger_is_lost(jet, holed, tmp_path):
