@@ -99,6 +99,21 @@ def first_of_each_suffix(corpus):
     return list({path.suffix: path for path in by_size}.values())
 
 
+def datasets_to_print(path, values=500_000):
+    """h5dump's options for as many datasets as fit, since it takes seconds to format a million values."""
+    options = []
+
+    def visit(name, item):
+        nonlocal values
+        if isinstance(item, h5py.Dataset) and (item.size or 0) <= values:
+            values -= item.size or 0
+            options.append(f"--dataset=/{name}")
+
+    with h5py.File(path) as f:
+        f.visititems(visit)
+    return options
+
+
 def test_hdf5_tools_on_real_files(stock, jet, same_output, corpus):
     served = 0
     for path in corpus:
@@ -106,7 +121,7 @@ def test_hdf5_tools_on_real_files(stock, jet, same_output, corpus):
         same_output("h5stat", path)
     for number, path in enumerate(first_of_each_suffix(corpus)):
         if path.stat().st_size < 1 << 20:
-            served += same_output("h5dump", path).stats["reads_served"]
+            served += same_output("h5dump", *datasets_to_print(path), path).stats["reads_served"]
         same_output("h5repack", "-f", "GZIP=1", path, f"{number}.h5")
         served += same_output("h5diff", stock.folder / f"{number}.h5", jet.folder / f"{number}.h5").stats[
             "reads_served"
