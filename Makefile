@@ -14,9 +14,11 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export CTEST_PARALLEL_LEVEL ?= $(JOBS)
 # A shell that has h5jet switched on must not change what "stock" means here.
 unexport HDF5_VOL_CONNECTOR HDF5_PLUGIN_PATH H5JET_OPTIONS H5JET_CONFIG
+# Each of the tests' many processes would compile its module again.
+unexport PYTHONDONTWRITEBYTECODE
 
 PYTHON := $(ENVS)/main/bin/python
-PYTEST := -m pytest -n $(JOBS)
+PYTEST := -m pytest -n $(JOBS) --dist worksteal
 sources = $(shell find $(filter-out build build-% dist,$(patsubst %/,%,$(wildcard */))) -name '*.cc' -o -name '*.[ch]')
 
 # $(call environment,VARIABLE,FOLDER,FILE) makes $(VARIABLE) a prerequisite that stands for .env/FOLDER.
@@ -75,7 +77,7 @@ soak: build ## Mix random reads, writes, forks and reopenings for SOAK_SECONDS (
 lint: configure ## Run clang-format, clang-tidy, ruff and mypy
 	@clang-format --dry-run --Werror $(sources)
 	@# The environment's compiler searches its include folder unasked, so CMake leaves that out of the commands.
-	run-clang-tidy -quiet -j $(JOBS) -p build -extra-arg=-isystem$(ENVS)/main/include '^$(CURDIR)/(?!build)'
+	run-clang-tidy -quiet -j $(JOBS) -p build -extra-arg=-isystem$(ENVS)/main/include
 	ruff check
 	ruff format --check
 	mypy

@@ -17,7 +17,7 @@ struct NamedTally {
   std::atomic<NamedTally*> next{nullptr};
 };
 
-constinit std::array<std::atomic<std::uint64_t>, kNames.size()> counters{};
+constinit std::array<std::atomic<std::uint64_t>, kNames.size()> space_counters{};
 constinit std::atomic<NamedTally*> classes{nullptr};
 
 std::string to_json(const ClassTally& tally) {
@@ -30,10 +30,10 @@ std::string to_json(const ClassTally& tally) {
 }  // namespace
 
 void count(SpaceCounter counter, std::uint64_t amount) noexcept {
-  counters[static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
+  space_counters[static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
 }
 
-std::uint64_t value_of(SpaceCounter counter) noexcept { return counters[static_cast<std::size_t>(counter)]; }
+std::uint64_t value_of(SpaceCounter counter) noexcept { return space_counters[static_cast<std::size_t>(counter)]; }
 
 ClassTally& tally_of_class(std::string_view name) {
   for (std::atomic<NamedTally*>* link = &classes;;) {
@@ -49,8 +49,8 @@ ClassTally& tally_of_class(std::string_view name) {
 
 std::string space_stats_json() {
   std::string json = "{";
-  for (std::size_t i = 0; i < counters.size(); ++i) {
-    json += '"' + std::string(kNames[i]) + "\": " + std::to_string(counters[i]) + ", ";
+  for (std::size_t i = 0; i < space_counters.size(); ++i) {
+    json += '"' + std::string(kNames[i]) + "\": " + std::to_string(space_counters[i]) + ", ";
   }
   json += "\"classes\": {";
   for (const NamedTally* entry = classes; entry != nullptr; entry = entry->next) {
@@ -60,7 +60,7 @@ std::string space_stats_json() {
 }
 
 void reset_space_stats() noexcept {
-  for (auto& counter : counters) counter = 0;
+  for (auto& counter : space_counters) counter = 0;
   for (NamedTally* entry = classes; entry != nullptr; entry = entry->next) {
     ClassTally& tally = entry->tally;
     tally.reused_bytes = tally.trimmed_bytes = tally.punched_bytes = tally.faults = 0;

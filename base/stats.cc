@@ -34,14 +34,14 @@ constinit bool forked = false;
 
 std::atomic<std::uint64_t>& tally(Counter counter) { return counters[static_cast<std::size_t>(counter)].value; }
 
-void restart_in_child() {
+void reset_counts_in_child() {
   for (Tally& counter : counters) counter.value = 0;
   for (Tally& reason : reasons) reason.value = 0;
   reset_space_stats();
   forked = true;
 }
 
-[[gnu::constructor]] void watch_for_fork() { pthread_atfork(nullptr, nullptr, restart_in_child); }
+[[gnu::constructor]] void reset_counts_at_fork() { pthread_atfork(nullptr, nullptr, reset_counts_in_child); }
 
 std::string member(std::string_view name, std::uint64_t value) {
   return '"' + std::string(name) + "\": " + std::to_string(value);

@@ -20,7 +20,6 @@ constexpr std::size_t kSmallestMapped = SIZE_MAX;  // sanitizers watch only the 
 #else
 constexpr std::size_t kSmallestMapped = 32 * kKiB;
 #endif
-constexpr std::size_t kHugePage = 2 * kMiB;
 constexpr std::size_t kRegion = 16 * kMiB;
 constexpr std::size_t kBookkeeping = 512;  // an entry with its nodes in the map and the policy
 constexpr std::size_t kHeapSlack = 8 * kMiB;

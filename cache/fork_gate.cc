@@ -13,26 +13,26 @@ constexpr std::uint32_t kClosed = 1U << 31U;
 
 std::atomic<std::uint32_t> gate{0};  // kClosed, and the number of threads inside
 std::atomic<std::uint32_t> generation{0};
-thread_local unsigned depth = 0;
+thread_local unsigned guard_depth = 0;
 
 // The gate is closed rarely and briefly, and polling leaves no waiter's state behind for a child to trip over.
 void pause() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
 
 // The closing thread counts as inside, so that other fork handlers may call HDF5.
 void close_gate() {
-  if (depth++ > 0) gate.fetch_sub(1);
+  if (guard_depth++ > 0) gate.fetch_sub(1);
   while ((gate.fetch_or(kClosed) & kClosed) != 0) pause();
   while (gate.load() != kClosed) pause();
 }
 
 void open_gate() {
-  if (--depth > 0) gate.fetch_add(1);
+  if (--guard_depth > 0) gate.fetch_add(1);
   gate.fetch_and(~kClosed);
 }
 
 void open_gate_in_child() {
   generation.fetch_add(1);
-  gate.store(--depth > 0 ? 1 : 0);
+  gate.store(--guard_depth > 0 ? 1 : 0);
 }
 
 // At load, because a handler that is registered during a fork would miss it.
@@ -41,7 +41,7 @@ __attribute__((constructor)) void watch_forks() { pthread_atfork(close_gate, ope
 }  // namespace
 
 ForkGuard::ForkGuard() noexcept {
-  if (depth++ > 0) return;
+  if (guard_depth++ > 0) return;
   while ((gate.fetch_add(1, std::memory_order_acquire) & kClosed) != 0) {
     gate.fetch_sub(1);
     while ((gate.load() & kClosed) != 0) pause();
@@ -49,7 +49,7 @@ ForkGuard::ForkGuard() noexcept {
 }
 
 ForkGuard::~ForkGuard() {
-  if (--depth == 0) gate.fetch_sub(1, std::memory_order_release);
+  if (--guard_depth == 0) gate.fetch_sub(1, std::memory_order_release);
 }
 
 void run_alone(const std::function<void()>& action) {

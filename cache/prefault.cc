@@ -12,7 +12,6 @@ namespace {
 constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE; kernels before 5.14 refuse it, which does no harm
 constexpr std::size_t kSmallest = 128 * kKiB;
 constexpr std::size_t kSmallPart = 256 * kKiB;
-constexpr std::size_t kHugePage = 2 * kMiB;
 
 // A write that changes nothing.
 void touch(std::byte* place) {

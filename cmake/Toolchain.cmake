@@ -11,6 +11,12 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
+# Each target compiles as one unit: the files are short, and their headers would cost several times as much as they do.
+# So a name in an anonymous namespace must be unique in its module.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each target's sources together")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)  # GCC takes those files for headers
+
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${H5JET_WERROR}>:-Werror>)
 if(H5JET_SANITIZE)
   add_compile_options(-fsanitize=${H5JET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -11,7 +11,7 @@ namespace h5jet::freespace {
 namespace {
 
 constexpr std::size_t kBytesRead = 512;
-constexpr std::uint32_t kSignature = 0x5244484f;  // "OHDR", from version 2
+constexpr std::uint32_t kHeaderSignature = 0x5244484f;  // "OHDR", from version 2
 constexpr unsigned kLayoutMessage = 8;
 constexpr std::uint8_t kContiguous = 1;
 
@@ -43,7 +43,7 @@ std::optional<Messages> first_messages(std::span<const std::byte, kBytesRead> by
   if (prefix.get<std::uint8_t>(0) == 1) {
     return Messages{at_most(bytes.subspan(16), prefix.get<std::uint32_t>(8)), 2, 8};
   }
-  if (prefix.get<std::uint32_t>(0) != kSignature || prefix.get<std::uint8_t>(4) != 2) return std::nullopt;
+  if (prefix.get<std::uint32_t>(0) != kHeaderSignature || prefix.get<std::uint8_t>(4) != 2) return std::nullopt;
   const unsigned flags = prefix.get<std::uint8_t>(5);
   const std::size_t size_at = 6 + ((flags & kHasTimes) != 0 ? 16 : 0) + ((flags & kHasAttributeLimits) != 0 ? 4 : 0);
   const std::size_t width = std::size_t{1} << (flags & kSizeWidthBits);

@@ -9,7 +9,7 @@
 namespace h5jet::freespace {
 namespace {
 
-constexpr std::uint64_t kSignature = 0x0a1a0a0d46444889;  // "\x89HDF\r\n\x1a\n"
+constexpr std::uint64_t kFileSignature = 0x0a1a0a0d46444889;  // "\x89HDF\r\n\x1a\n"
 constexpr std::uint64_t kSmallestUserBlock = 512;
 constexpr std::size_t kVersion = 8;
 
@@ -42,7 +42,7 @@ std::optional<Range> read_allocated_range(const Disk& disk) {
   const ConstRecordView superblock(bytes, std::endian::little);
   for (std::uint64_t offset = 0; offset < kLargestOffset && disk.read(offset, bytes);
        offset = offset == 0 ? kSmallestUserBlock : 2 * offset) {
-    if (superblock.get<std::uint64_t>(0) == kSignature) return decode(superblock, offset);
+    if (superblock.get<std::uint64_t>(0) == kFileSignature) return decode(superblock, offset);
   }
   return std::nullopt;
 }
@@ -50,7 +50,7 @@ std::optional<Range> read_allocated_range(const Disk& disk) {
 bool has_eight_byte_fields(const Disk& disk, std::uint64_t offset) {
   std::array<std::byte, 16> bytes{};
   const ConstRecordView superblock(bytes, std::endian::little);
-  if (!disk.read(offset, bytes) || superblock.get<std::uint64_t>(0) != kSignature) return false;
+  if (!disk.read(offset, bytes) || superblock.get<std::uint64_t>(0) != kFileSignature) return false;
   const auto version = superblock.get<std::uint8_t>(kVersion);
   if (version >= kAddressSize.size()) return false;
   const std::size_t address_size = kAddressSize[version];

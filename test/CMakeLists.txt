@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_compile_options(-O1)  # more would take longer to compile than it saves
+configure_file(.clang-tidy .clang-tidy COPYONLY)  # the units that CMake generates are in the build folder
+
 # One program for each folder of unit/, which tests the module of that name.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
 foreach(module IN LISTS folders)
@@ -20,7 +23,6 @@ find_package(ZLIB REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS writer/*.cc)
 add_executable(writer ${sources})
 target_include_directories(writer PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(writer PRIVATE -O1)
 target_link_libraries(writer PRIVATE HDF5::HDF5 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(writer PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:hdf5::hdf5>)
 

@@ -87,7 +87,7 @@ std::vector<Result> compare(const std::string& library, const Survey& dataset, c
   return results;
 }
 
-Json json_of(const Result& result) {
+Json json_of_result(const Result& result) {
   return Json::object({{"name", result.name},
                        {"reads", result.stock.reads},
                        {"reads_served", result.jet.reads_served},
@@ -126,7 +126,7 @@ int try_file(const Arguments& arguments) {
   const bool equal = std::ranges::all_of(results, &Result::equal);
   if (arguments.json) {
     std::vector<Json> list(results.size());
-    std::ranges::transform(results, list.begin(), json_of);
+    std::ranges::transform(results, list.begin(), json_of_result);
     print(Json::object({{"file", arguments.file},
                         {"dataset", dataset.path},
                         {"hdf5", version_text(h5.version)},

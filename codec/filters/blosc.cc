@@ -8,7 +8,7 @@
 namespace h5jet::codec {
 namespace {
 
-constexpr unsigned kDefaultLevel = 5;
+constexpr unsigned kDefaultBloscLevel = 5;
 
 class Blosc final : public Filter {
  public:
@@ -42,7 +42,7 @@ class Blosc final : public Filter {
   [[nodiscard]] std::vector<unsigned> build_option() const override {
     constexpr auto kSnappy = blosc::Compressor::kSnappy;
     if (encoder_.compressor() != kSnappy) return {};
-    return {0, 0, 0, 0, kDefaultLevel, 0, static_cast<unsigned>(kSnappy)};
+    return {0, 0, 0, 0, kDefaultBloscLevel, 0, static_cast<unsigned>(kSnappy)};
   }
 
   [[nodiscard]] Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept override {
@@ -58,7 +58,7 @@ class Blosc final : public Filter {
 std::unique_ptr<Filter> make_blosc(Parameters parameters) {
   constexpr unsigned kMaxElementSize = 255;
   const unsigned element_size = parameter_or(parameters, 2, 0);
-  const unsigned level = parameter_or(parameters, 4, kDefaultLevel);
+  const unsigned level = parameter_or(parameters, 4, kDefaultBloscLevel);
   const unsigned shuffle = parameter_or(parameters, 5, static_cast<unsigned>(blosc::Shuffle::kBytes));
   const unsigned compressor = parameter_or(parameters, 6, static_cast<unsigned>(blosc::Compressor::kBloscLz));
   if (element_size == 0 || level > blosc::kMaxLevel || shuffle > static_cast<unsigned>(blosc::Shuffle::kBits) ||

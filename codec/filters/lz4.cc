@@ -11,8 +11,8 @@
 namespace h5jet::codec {
 namespace {
 
-constexpr std::size_t kHeaderBytes = 12;
-constexpr std::size_t kSizeBytes = 4;
+constexpr std::size_t kLz4HeaderBytes = 12;
+constexpr std::size_t kLz4SizeBytes = 4;
 constexpr std::size_t kDefaultBlockBytes = 1024 * kMiB;
 
 class Lz4 final : public Filter {
@@ -20,7 +20,7 @@ class Lz4 final : public Filter {
   explicit Lz4(std::size_t block_bytes) : block_bytes_(block_bytes) {}
 
   [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept override {
-    return kHeaderBytes + (kSizeBytes * divide_up(plain_bytes, block_bytes_)) + kLz4.bound(plain_bytes);
+    return kLz4HeaderBytes + (kLz4SizeBytes * divide_up(plain_bytes, block_bytes_)) + kLz4.bound(plain_bytes);
   }
 
   [[nodiscard]] Written decode(ConstBytes in, Bytes out, Bytes) const noexcept override {
@@ -43,12 +43,12 @@ class Lz4 final : public Filter {
     const std::size_t block_bytes = std::min(block_bytes_, in.size());
     store_big<std::uint64_t>(in.size(), out.data());
     store_big(static_cast<std::uint32_t>(block_bytes), &out[sizeof(std::uint64_t)]);
-    std::size_t size = kHeaderBytes;
+    std::size_t size = kLz4HeaderBytes;
     for (std::size_t at = 0; at < in.size(); at += block_bytes) {
       const ConstBytes block = in.subspan(at, std::min(block_bytes, in.size() - at));
-      const std::size_t stream_bytes = encode_or_copy(kLz4, block, out.subspan(size + kSizeBytes), 1);
+      const std::size_t stream_bytes = encode_or_copy(kLz4, block, out.subspan(size + kLz4SizeBytes), 1);
       store_big(static_cast<std::uint32_t>(stream_bytes), &out[size]);
-      size += kSizeBytes + stream_bytes;
+      size += kLz4SizeBytes + stream_bytes;
     }
     return size;
   }

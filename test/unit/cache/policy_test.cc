@@ -15,7 +15,7 @@
 namespace h5jet::cache {
 namespace {
 
-constexpr std::size_t kChunk = PolicyHarness::kChunk;
+constexpr std::size_t kEntryBytes = PolicyHarness::kChunk;
 
 struct PolicyKind {
   const char* name;
@@ -26,7 +26,9 @@ void PrintTo(const PolicyKind& kind, std::ostream* out) { *out << kind.name; }
 
 class EveryPolicy : public testing::TestWithParam<PolicyKind> {
  protected:
-  static PolicyHarness cache_of(std::size_t chunks) { return {GetParam().make(chunks * kChunk), chunks * kChunk}; }
+  static PolicyHarness cache_of(std::size_t chunks) {
+    return {GetParam().make(chunks * kEntryBytes), chunks * kEntryBytes};
+  }
 
   // Uses, drops and evicts chunks of all kinds, some of them pinned, and returns the victims.
   static std::vector<std::uint64_t> churn(std::uint64_t seed) {
@@ -66,7 +68,7 @@ TEST_P(EveryPolicy, GivesUpEachResidentOnceAndNoDroppedOne) {
   PolicyHarness cache = cache_of(4);
   cache.touch(0, 0);
   cache.touch(1, 8);
-  cache.touch(2, kChunk / 2);
+  cache.touch(2, kEntryBytes / 2);
   cache.touch(3);
   cache.drop(1);
   std::multiset<std::uint64_t> victims;
@@ -84,7 +86,7 @@ TEST_P(EveryPolicy, KeepsAVictimUntilItIsRemoved) {
 }
 
 TEST_P(EveryPolicy, KeepsAChunkThatIsUsedAllTheTime) {
-  for (const std::size_t used_bytes : {std::size_t{8}, kChunk / 16, kChunk}) {
+  for (const std::size_t used_bytes : {std::size_t{8}, kEntryBytes / 16, kEntryBytes}) {
     PolicyHarness cache = cache_of(10);
     std::size_t misses = 0;
     for (std::uint64_t other = 1; other < 1000; ++other) {
@@ -121,7 +123,7 @@ TEST_P(EveryPolicy, FindsAVictimWheneverOneCanGoAndAlwaysTheSame) {
 TEST_P(EveryPolicy, ExaminesFewChunksForEachEviction) {
   constexpr std::size_t kResidents = 100'000;
   PolicyHarness cache = cache_of(kResidents);
-  cache.scan(0, kResidents * 7 / 10, kChunk / 2);  // a walk for a finished chunk would pass all of these
+  cache.scan(0, kResidents * 7 / 10, kEntryBytes / 2);  // a walk for a finished chunk would pass all of these
   cache.scan(kResidents, kResidents * 13 / 10);
   EXPECT_LE(cache.examined, 8 * kResidents);
 }

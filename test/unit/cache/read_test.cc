@@ -9,8 +9,6 @@
 namespace h5jet::cache::fake {
 namespace {
 
-constexpr std::optional<Reason> kServed;
-
 void read_ahead(Dataset& data, ChunkId first, std::size_t count) {
   std::vector<ChunkId> chunks(count);
   std::iota(chunks.begin(), chunks.end(), first);

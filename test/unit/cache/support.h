@@ -15,6 +15,8 @@ namespace h5jet::cache::fake {
 
 using Data = std::vector<std::byte>;
 
+inline constexpr std::optional<Reason> kServed;
+
 // Who reads a chunk's stored bytes: the calling thread, or any thread from a descriptor.
 enum class Route : std::uint8_t { kFetch, kDescriptor };
 inline constexpr std::array kRoutes{Route::kFetch, Route::kDescriptor};

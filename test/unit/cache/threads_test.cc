@@ -12,13 +12,12 @@
 namespace h5jet::cache::fake {
 namespace {
 
-constexpr std::optional<Reason> kServed;
-constexpr std::size_t kChunks = 48;
+constexpr std::size_t kSharedChunks = 48;
 constexpr std::size_t kChunkBytes = 8 * kKiB;
 
 // One random call. Says whether it was served.
 bool exercise(Dataset& data, std::mt19937& random) {
-  const Spans spans = data.random_spans(random, kChunks, 40);
+  const Spans spans = data.random_spans(random, kSharedChunks, 40);
   const unsigned action = random() % 8;
   if (action < 2) return !data.write(spans);
   if (action < 5) return !data.read(spans);
@@ -33,7 +32,7 @@ bool exercise(Dataset& data, std::mt19937& random) {
 template <typename GoOn>
 void be_a_host(Cache& cache, std::uint64_t name, const GoOn& go_on) {
   WriteBehind write_behind(cache);
-  Dataset data(write_behind, {.chunk_bytes = kChunkBytes, .route = kRoutes[name % 2]}, kChunks / 2, name);
+  Dataset data(write_behind, {.chunk_bytes = kChunkBytes, .route = kRoutes[name % 2]}, kSharedChunks / 2, name);
   std::mt19937 random(name);
   for (int step = 0; go_on(step); ++step) exercise(data, random);
   data.commit();
@@ -111,7 +110,7 @@ TEST(Workers, RunUrgentJobsFirstAndCancelledOnesNever) {
 TEST(Threads, AnyNumberServesEveryCall) {
   for (const unsigned threads : {1, 64}) {
     Rig rig(kMiB, threads);
-    Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kChunks / 2);
+    Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kSharedChunks / 2);
     std::mt19937 random(threads);
     for (int step = 0; step < 100; ++step) EXPECT_TRUE(exercise(data, random)) << step;
     data.commit();
@@ -145,9 +144,10 @@ TEST(Threads, OneUsesTheChunkThatAnotherDemotes) {
     for (std::uint64_t name = 1; name <= 4; ++name) {
       hosts.emplace_back([&, name] {
         WriteBehind write_behind(cache);
-        Dataset data(write_behind, {.chunk_bytes = kChunkBytes}, kChunks, name);
+        Dataset data(write_behind, {.chunk_bytes = kChunkBytes}, kSharedChunks, name);
         for (std::size_t step = 0; step < 1500; ++step) {
-          EXPECT_EQ(data.read(Dataset::point(step * 2 % (step % 512 < 256 ? kChunks / 2 : kChunks), 2)), kServed);
+          EXPECT_EQ(data.read(Dataset::point(step * 2 % (step % 512 < 256 ? kSharedChunks / 2 : kSharedChunks), 2)),
+                    kServed);
         }
       });
     }
@@ -172,7 +172,7 @@ TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
   GTEST_SKIP() << "the sanitizers' own locks and threads do not survive a fork among busy threads";
 #endif
   Rig rig(4 * kMiB, 3);
-  Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kChunks / 2, 9);
+  Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kSharedChunks / 2, 9);
   std::vector<std::jthread> hosts;
   for (std::uint64_t name = 1; name <= 2; ++name) {
     hosts.emplace_back([&, name](const std::stop_token& stop) {
@@ -188,7 +188,7 @@ TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
       alarm(120);
       data.file.make_private();
       if (round % 2 == 0) rig.write_behind.set_aside(data.array);
-      EXPECT_EQ(data.read(data.whole(0, kChunks)), kServed);
+      EXPECT_EQ(data.read(data.whole(0, kSharedChunks)), kServed);
       for (int step = 0; step < 3; ++step) exercise(data, random);
       let_worker_catch_up(rig.cache);
       data.commit();

@@ -6,7 +6,6 @@
 namespace h5jet::cache::fake {
 namespace {
 
-constexpr std::optional<Reason> kServed;
 using Order = std::vector<ChunkId>;
 
 TEST(Write, CommitsFinishedChunksFirstAndOnlyWhenAsked) {
