@@ -24,8 +24,8 @@ void quietly(const host::Api& h5, const Step& step) noexcept {
   }
 }
 
-bool flush(const host::NativeFile& file) {
-  return host::Object{.library = file.library, .pointer = file.pointer, .type = H5I_FILE}.flush_file();
+host::Object root_of(const host::NativeFile& file) {
+  return {.library = file.library, .pointer = file.pointer, .type = H5I_FILE};
 }
 
 freespace::HoleCheck check_for(const host::NativeFile& file, const DriverFile& added) {
@@ -34,10 +34,12 @@ freespace::HoleCheck check_for(const host::NativeFile& file, const DriverFile& a
   };
 }
 
-// Headers that came from a cache image are not in their own places until a flush.
+// Headers in a cache image are not in their own places until HDF5 has loaded it, at its first look at any object, and
+// has flushed.
 freespace::HoleCheck opening_check_for(const host::NativeFile& file, const DriverFile& added) {
   return [file, check = check_for(file, added)](std::span<const freespace::Range> holes) {
-    return flush(file) ? check(holes) : freespace::Verdict::unknown;
+    const host::Object root = root_of(file);
+    return root.identity() && root.flush_file() ? check(holes) : freespace::Verdict::unknown;
   };
 }
 
@@ -126,7 +128,7 @@ void Driver::learn_if_last(void* file, const void* closing) {
     return;
   }
   if (is_open_elsewhere(native)) return;
-  if (auto holes = flush(native) ? free_sections(native) : std::nullopt) {
+  if (auto holes = root_of(native).flush_file() ? free_sections(native) : std::nullopt) {
     added->learn(std::move(*holes), check_for(native, *added));
   } else {
     added->stop(SpaceCounter::stopped_error);

@@ -23,6 +23,13 @@ def add_e(jet, path):
     return counts(run), path.stat().st_size < size + 20_000
 
 
+def open_to_make_cache_image(path):
+    fapl = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    fapl.set_libver_bounds(h5py.h5f.LIBVER_LATEST, h5py.h5f.LIBVER_LATEST)
+    libhdf5.call("H5Pset_mdc_image_config", fapl, np.array([1, 1, -1], "i4"))
+    return h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDWR, fapl))
+
+
 def test_the_committed_file_of_version_1(jet, tmp_path):
     path = Path(shutil.copyfile(Path(__file__).with_name("ledger_v1.h5"), tmp_path / "x.h5"))
     assert {name for name, _, _ in read_ledger(path).sections} == {"small", "punched", "plain"}
@@ -49,10 +56,7 @@ def test_holes_outlast_changes_by_stock(jet, holed, delete, add, names):
 def test_holes_outlast_a_cache_image_that_stock_made(jet, tmp_path):
     path = make(tmp_path / "x.h5", libver="latest")
     jet.call(change, path, "b", options=ON)
-    fapl = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-    fapl.set_libver_bounds(h5py.h5f.LIBVER_LATEST, h5py.h5f.LIBVER_LATEST)
-    libhdf5.call("H5Pset_mdc_image_config", fapl, np.array([1, 1, -1], "i4"))
-    with h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDWR, fapl)) as f:
+    with open_to_make_cache_image(path) as f:
         f["x"] = values("x")
     assert b"MDCI" in path.read_bytes()
     assert add_e(jet, path) == ({"ledgers_valid": 1, "ledgers_written": 1}, True)
@@ -87,6 +91,26 @@ def test_a_dataset_that_holds_an_old_ledger_in_its_old_place(jet, holed, chunked
     data = old[store(old) :]
     store(data)
     assert read_ledger(holed).end == len(old)
+    assert add_e(jet, holed) == ({"ledgers_stale": 1, "stopped_overlap": 1}, False)
+    with h5py.File(holed) as f:
+        assert np.array_equal(f["old"], data)
+
+
+@pytest.mark.usefixtures("hints")
+def test_the_same_where_only_a_cache_image_has_its_header(jet, holed):
+    old = np.frombuffer(holed.read_bytes(), "u1")
+
+    def store(data):
+        make(holed, "ab", size=100, libver="latest")
+        with open_to_make_cache_image(holed) as f:
+            replaced = h5py.h5o.get_info(f["a"].id).addr
+            del f["a"]
+            dataset = f.create_dataset("old", data=data)
+            assert h5py.h5o.get_info(dataset.id).addr == replaced
+            return dataset.id.get_offset()
+
+    data = old[store(old) :]
+    store(data)
     assert add_e(jet, holed) == ({"ledgers_stale": 1, "stopped_overlap": 1}, False)
     with h5py.File(holed) as f:
         assert np.array_equal(f["old"], data)
