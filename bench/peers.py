@@ -22,6 +22,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from numpy.random import default_rng  # numpy would load it inside the timed part, except where a peer already has
 
 import yardstick
 
@@ -56,7 +57,7 @@ def make_hollow(folder: Path) -> None:
 
 def time_stored_reads(run: yardstick.Run) -> float:
     seconds = 0.0
-    for row in np.random.default_rng(7).integers(0, 8000, 500):
+    for row in default_rng(7).integers(0, 8000, 500):
         with run.open() as f:
             samples = f["samples"]
             offset, dataset = (int(row - row % samples.chunks[0]), 0), samples.id
