@@ -121,7 +121,9 @@ def test_hdf5_tools_on_real_files(stock, jet, same_output, corpus):
         same_output("h5stat", path)
     for number, path in enumerate(first_of_each_suffix(corpus)):
         if path.stat().st_size < 1 << 20:
-            served += same_output("h5dump", *datasets_to_print(path), path).stats["reads_served"]
+            same_output("h5dump", "--onlyattr", path)
+            if datasets := datasets_to_print(path):
+                served += same_output("h5dump", *datasets, path).stats["reads_served"]
         same_output("h5repack", "-f", "GZIP=1", path, f"{number}.h5")
         served += same_output("h5diff", stock.folder / f"{number}.h5", jet.folder / f"{number}.h5").stats[
             "reads_served"
