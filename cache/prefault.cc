@@ -37,8 +37,8 @@ void prefault(Workers& workers, Bytes buffer) noexcept {
   const auto populate = [&](std::size_t part) {
     const std::uintptr_t from = std::max(begin, first + (part * part_bytes));
     const std::uintptr_t to = std::min(end, first + ((part + 1) * part_bytes));
-    // Populating locks the address space against every thread that maps memory. A fault does not, and if it brings a
-    // huge page, nothing is left to populate.
+    // Populating locks the address space against every thread that maps memory. From Linux 6.4 a fault does not, and if
+    // it brings a huge page, nothing is left to populate.
     touch(pointer_to(from));
     madvise(pointer_to(from), to - from, kPopulateWrite);
   };

@@ -21,7 +21,7 @@ struct Entry {
 // A range in the order of size and then offset.
 __extension__ using SizeKey = unsigned __int128;
 SizeKey key_of(Range range) { return (SizeKey{range.size} << 64U) | range.offset; }
-Range range_of(SizeKey key) { return {static_cast<std::uint64_t>(key), static_cast<std::uint64_t>(key >> 64U)}; }
+Range range_in(SizeKey key) { return {static_cast<std::uint64_t>(key), static_cast<std::uint64_t>(key >> 64U)}; }
 
 // Among a million sections the time goes to cache misses, one for each level of a tree. Wide nodes make few levels, and
 // keys that are numbers are searched from the front, which lets the processor fetch a node's lines together.
@@ -96,7 +96,7 @@ std::optional<Range> SectionIndex::smallest(std::uint32_t type, Range least) {
   const auto sizes = trees_->by_type.find(type);
   if (sizes == trees_->by_type.end()) return std::nullopt;
   const auto found = sizes->second.lower_bound(key_of(least));
-  return found == sizes->second.end() ? std::nullopt : std::optional(range_of(*found));
+  return found == sizes->second.end() ? std::nullopt : std::optional(range_in(*found));
 }
 
 void SectionIndex::for_each(const std::function<void(const Section&)>& visit) const {

@@ -81,7 +81,7 @@ void check_libraries(const Paths& targets, Diagnosis& diagnosis) {
   }
 }
 
-void print_json(const Diagnosis& diagnosis, bool healthy) {
+void print_diagnosis_json(const Diagnosis& diagnosis, bool healthy) {
   std::vector<Json> libraries(diagnosis.libraries.size());
   std::ranges::transform(diagnosis.libraries, libraries.begin(), [](const Probe& library) {
     return Json::object({{"path", library.path},
@@ -105,7 +105,7 @@ void print_json(const Diagnosis& diagnosis, bool healthy) {
             .text());
 }
 
-void print_text(const Diagnosis& diagnosis) {
+void print_diagnosis(const Diagnosis& diagnosis) {
   print("h5jet " H5JET_VERSION " at " + diagnosis.plugin);
   print("budget " + size_text(diagnosis.settings.budget) + ", threads " + std::to_string(diagnosis.settings.threads));
   print(diagnosis.enabled ? "on in this shell\n" : std::string("off in this shell: ") + kUseLauncher + '\n');
@@ -127,9 +127,9 @@ int diagnose(const Arguments& arguments) {
   const bool healthy = diagnosis.problems.empty() &&
                        (arguments.targets.empty() || std::ranges::all_of(diagnosis.libraries, &Probe::served));
   if (arguments.json) {
-    print_json(diagnosis, healthy);
+    print_diagnosis_json(diagnosis, healthy);
   } else {
-    print_text(diagnosis);
+    print_diagnosis(diagnosis);
   }
   return healthy ? 0 : 1;
 }

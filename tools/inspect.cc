@@ -31,7 +31,7 @@ Json json_of(const Survey& dataset) {
                        {"verdict", verdict(dataset)}});
 }
 
-void print_text(const std::vector<Survey>& datasets) {
+void print_surveys(const std::vector<Survey>& datasets) {
   std::vector<Row> rows{{"DATASET", "TYPE", "SHAPE", "CHUNKS", "FILTERS", "STORED", "SERVED"}};
   std::size_t served = 0;
   std::uint64_t served_bytes = 0;
@@ -56,7 +56,7 @@ int inspect_file(const Arguments& arguments) {
   const Library h5 = Library::stock(choose_library(arguments.hdf5));
   const std::vector<Survey> datasets = survey_all(h5, h5.open(arguments.file).get(), plugin_settings("").budget);
   if (!arguments.json) {
-    print_text(datasets);
+    print_surveys(datasets);
     return 0;
   }
   std::vector<Json> list;

@@ -65,7 +65,7 @@ struct Account {
   }
 };
 
-void print_json(const std::string& file, const Account& account, const Map& map) {
+void print_account_json(const std::string& file, const Account& account, const Map& map) {
   std::vector<Json> classes;
   classes.reserve(account.report.classes.size());
   for (const freespace::ClassReport& group : account.report.classes) {
@@ -88,7 +88,7 @@ void print_json(const std::string& file, const Account& account, const Map& map)
             .text());
 }
 
-void print_text(const Account& account, const Map& map) {
+void print_account(const Account& account, const Map& map) {
   const freespace::SpaceReport& report = account.report;
   std::vector<Row> rows;
   const auto add = [&](const std::string& name, std::uint64_t bytes, const std::string& note = "") {
@@ -138,9 +138,9 @@ int report_space(const Arguments& arguments) {
     for (const freespace::SectionReport& section : group.sections) map.add(section.range, Map::kReusable);
   }
   if (arguments.json) {
-    print_json(arguments.file, account, map);
+    print_account_json(arguments.file, account, map);
   } else {
-    print_text(account, map);
+    print_account(account, map);
   }
   return 0;
 }

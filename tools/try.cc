@@ -98,7 +98,7 @@ Json json_of_result(const Result& result) {
                        {"equal", result.equal}});
 }
 
-void print_text(const Library& h5, const Survey& dataset, const std::vector<Result>& results) {
+void print_results(const Library& h5, const Survey& dataset, const std::vector<Result>& results) {
   print(printable(dataset.path) + ": " + dataset.type + ' ' + shape_text(dataset.shape) + ", chunks " +
         shape_text(dataset.chunk) + ", filters " + filters_text(dataset) + ", on HDF5 " + version_text(h5.version));
   print("Served: " + verdict(dataset) + '\n');
@@ -135,7 +135,7 @@ int try_file(const Arguments& arguments) {
                         {"workloads", list}})
               .text());
   } else {
-    print_text(h5, dataset, results);
+    print_results(h5, dataset, results);
   }
   if (!equal) warn("the values differ. Unless the file changed meanwhile, this is a fault in h5jet: please report it");
   return equal ? 0 : 1;

@@ -36,6 +36,7 @@ const H5VL_class_t* legacy_class(void* handle, const char* name) {
   H5JET_FIND(H5VLclose);
   H5JET_FIND(H5Eget_current_stack);
   H5JET_FIND(H5Eset_current_stack);
+#undef H5JET_FIND
   dlerror();
   if (!H5get_libversion || !H5VLget_connector_id_by_name || !H5VLintrospect_get_conn_cls || !H5VLclose ||
       !H5Eget_current_stack || !H5Eset_current_stack) {
