@@ -98,13 +98,15 @@ def a_worker_runs():
 
 def write_and_watch_workers(wait):
     """The share of the encoding that other threads do, during one large write or in the pause after it."""
-    data = sample((6 if wait else 16, 256, 1024))  # past six, the caller would help to shorten the queue
+    data = sample((4 if wait else 16, 256, 1024))  # past four, the caller would help to shorten the queue
     with h5py.File("a.h5", "w") as f:
         dataset = f.create_dataset("x", data.shape, "i4", chunks=(1, 256, 1024), compression="gzip", compression_opts=6)
         started, mine = time.process_time(), time.thread_time()
         dataset[...] = data
-        while wait and a_worker_runs():
+        idle_looks = 0
+        while wait and idle_looks < 3:  # one look may find a worker that only waits for a lock
             time.sleep(0.02)
+            idle_looks = 0 if a_worker_runs() else idle_looks + 1
     return 1 - (time.thread_time() - mine) / (time.process_time() - started)
 
 
