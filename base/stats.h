@@ -27,25 +27,27 @@ namespace h5jet {
   X(writes_native)
 
 // Why a read or write went to the native connector: the keys of `native_reasons`.
-#define H5JET_REASONS(X)                                                                 \
-  X(not_chunked, "the dataset is contiguous or compact")                                 \
-  X(unfiltered, "the dataset's chunks have no filter")                                   \
-  X(virtual_dataset, "the dataset is virtual")                                           \
-  X(variable_length, "the type holds variable-length data or references")                \
-  X(conversion, "h5jet cannot do this type conversion exactly as HDF5 does")             \
-  X(filter_missing, "the host's HDF5 lacks one of the filters")                          \
-  X(filter, "h5jet has no encoder for one of the filters")                               \
-  X(edge_chunks, "the dataset leaves its partial edge chunks unfiltered")                \
-  X(allocation, "the dataset allocates all of its chunks at the first write")            \
-  X(fill, "a chunk is unallocated and HDF5's answer depends on its own state")           \
-  X(transfer_property, "the transfer list has a transform, a callback or its buffers")   \
-  X(selection, "the selection is empty, invalid, overlapping or made on another extent") \
-  X(grid, "the dataset has too many chunks to number in 64 bits")                        \
-  X(swmr, "the file is open for SWMR")                                                   \
-  X(mpi, "the transfer is collective, or the MPI file is writable")                      \
-  X(read_only, "the file is not open for writing")                                       \
-  X(alternating, "the call is small, and native calls on the dataset come too often")    \
-  X(budget, "a chunk's buffers do not fit in the budget or in memory")                   \
+#define H5JET_REASONS(X)                                                                    \
+  X(not_chunked, "the dataset is contiguous or compact")                                    \
+  X(unfiltered, "the dataset's chunks have no filter")                                      \
+  X(virtual_dataset, "the dataset is virtual")                                              \
+  X(variable_length, "the type holds variable-length data or references")                   \
+  X(conversion, "h5jet cannot do this type conversion exactly as HDF5 does")                \
+  X(filter_missing, "the host's HDF5 lacks one of the filters")                             \
+  X(filter, "h5jet has no encoder for one of the filters")                                  \
+  X(edge_chunks, "the dataset leaves its partial edge chunks unfiltered")                   \
+  X(allocation, "the dataset allocates all of its chunks at the first write")               \
+  X(fill, "a chunk is unallocated and HDF5's answer depends on its own state")              \
+  X(transfer_property, "the transfer list has a transform, a callback or its buffers")      \
+  X(selection, "the selection is empty, invalid, overlapping or made on another extent")    \
+  X(grid, "the dataset has too many chunks to number in 64 bits")                           \
+  X(swmr, "the file is open for SWMR")                                                      \
+  X(mpi, "the transfer or the MPI file's metadata reads are collective, or it is writable") \
+  X(native_connector, "the program opened the file through HDF5's native connector")        \
+  X(disk_space, "the disk, a quota or the limit on file size leaves little room")           \
+  X(read_only, "the file is not open for writing")                                          \
+  X(alternating, "the call is small, and native calls on the dataset come too often")       \
+  X(budget, "a chunk's buffers do not fit in the budget or in memory")                      \
   X(bad_chunk, "a chunk could not be read or decoded")
 
 enum class Counter : std::uint8_t {

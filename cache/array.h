@@ -23,7 +23,6 @@ struct DirtyChunk : Resident {
     encoding = nullptr;
     encoded_size.reset();
     encoded = {};
-    digest.reset();
   }
 
   Array* array = nullptr;
@@ -43,7 +42,6 @@ struct DirtyChunk : Resident {
   Encoding* encoding = nullptr;
   std::optional<std::size_t> encoded_size;  // 0 if HDF5 must do the encoding
   Buffer encoded;
-  std::optional<codec::Digest> digest;
 };
 
 // What every chunk of an array has in common.
@@ -79,15 +77,19 @@ struct Array {
   const std::shared_ptr<const Format> format;
   Storage& storage;
 
+  bool keeps_chunks = true;  // false if the program has asked for no chunk cache
+
   std::deque<ChunkId> read_ahead;  // started, and perhaps not used yet
   std::size_t read_ahead_used = 0;
-  std::vector<std::weak_ptr<Loading>> file_readers;  // the jobs of read-ahead that need the file open
-  std::uint64_t first_reads = 0;                     // of chunks that were not in memory, or only as a guess
+  std::vector<std::weak_ptr<Loading>> prefetches;
+  std::vector<std::shared_ptr<Loading>> cancelled_prefetches;  // which may still be reading the file
+  std::uint64_t first_reads = 0;                               // of chunks that were not in memory, or only as a guess
 
   std::uint64_t writer_serial = 0;  // given at the first write
   std::map<ChunkId, std::unique_ptr<DirtyChunk>> dirty;
   std::vector<std::uint64_t> encodings;  // their serial numbers, oldest first
   std::optional<Setback> setback;
+  bool inherited = false;  // its dirty chunks are also those of the process that forked this one
 };
 
 // Codecs keep a context for each thread. Like the thread's stack, one of ordinary size is outside the budget.

@@ -116,24 +116,51 @@ Batch::Added Batch::add(Step step, Storage& storage, ChunkId chunk) {
   return Added::kYes;
 }
 
-void Batch::start(Urgency urgency) {
-  task_ = cache_.workers().start(urgency, [this] { run(); });
-  urgency_ = urgency;
+void Batch::start() {
+  decoding_ = cache_.workers().start(Urgency::kNow, [this] {
+    fetch();
+    decode_all();
+  });
+}
+
+void Batch::start_in_background() {
+  auto decoding = std::make_shared<Job>([this] { decode_all(); });
+  decoding_ = Task(decoding);
+  fetching_ = cache_.workers().start(Urgency::kFetch, [this, decoding] {
+    fetch();
+    if (decoding->done()) {
+      staging_ = {};  // cancelled meanwhile
+    } else {
+      cache_.workers().submit(Urgency::kLater, decoding);
+    }
+  });
 }
 
 void Batch::finish() noexcept {
-  if (urgency_) {
-    cache_.workers().finish(task_, *urgency_);
-  } else {
-    run();
+  if (decoding_.job() == nullptr) {
+    fetch();
+    decode_all();
+    return;
   }
+  const Urgency help = fetching_.job() != nullptr ? Urgency::kLater : Urgency::kNow;
+  cache_.workers().finish(fetching_, help);
+  cache_.workers().finish(decoding_, help);
 }
 
-void Batch::run() noexcept {
-  BufferPool& buffers = cache_.buffers();
-  const Buffer staging = staging_bytes_ > 0 ? buffers.allocate(BufferPool::rounded(staging_bytes_)) : Buffer();
-  const Buffer scratch = scratch_bytes_ > 0 ? buffers.allocate(scratch_bytes_) : Buffer();
-  if (staging.size() < staging_bytes_ || scratch.size() < scratch_bytes_ || !read_files(staging.bytes())) return;
+void Batch::cancel() noexcept {
+  decoding_.cancel();
+  if (Job* fetching = fetching_.job()) fetching->try_cancel();
+}
+
+void Batch::fetch() noexcept {
+  if (staging_bytes_ > 0) staging_ = cache_.buffers().allocate(BufferPool::rounded(staging_bytes_));
+  fetched_ = staging_.size() >= staging_bytes_ && read_files(staging_.bytes());
+}
+
+void Batch::decode_all() noexcept {
+  const Buffer staging = std::move(staging_);
+  const Buffer scratch = scratch_bytes_ > 0 ? cache_.buffers().allocate(scratch_bytes_) : Buffer();
+  if (!fetched_ || scratch.size() < scratch_bytes_) return;
 
   ConstBytes staged = staging.bytes();
   for (Step& step : steps_) {
@@ -174,7 +201,11 @@ bool Batch::read_files(Bytes staging) noexcept {
 
 bool Batch::load(Step& step, ConstBytes stored, Bytes scratch) noexcept {
   if (step.unmasked != nullptr) *step.unmasked = step.stored.mask == 0;
-  if (step.entry == nullptr) return decode(step, stored, scratch);
+  if (step.entry == nullptr) {
+    const bool unchanged = step.known && step.known == format_->pipeline.digest(stored, step.stored.mask);
+    if (unchanged) count(Counter::revalidations);
+    return unchanged || decode(step, stored, scratch);
+  }
   const codec::Digest digest = format_->pipeline.digest(stored, step.stored.mask);
   if (step.entry->digest == digest) {
     count(Counter::revalidations);

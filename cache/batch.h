@@ -16,9 +16,10 @@ struct Step {
   std::size_t piece = 0;
   std::size_t copy_bytes = 0;
   Origin origin = Origin::kMemory;
-  std::byte* chunk = nullptr;  // null for a read that does not keep the chunk
-  Entry* entry = nullptr;      // the owner of `chunk`, to be made current
-  bool* unmasked = nullptr;    // told whether the stored chunk skips no filter
+  std::byte* chunk = nullptr;          // null for a read that does not keep the chunk
+  Entry* entry = nullptr;              // the owner of `chunk`, to be made current
+  bool* unmasked = nullptr;            // told whether the stored chunk skips no filter
+  std::optional<codec::Digest> known;  // without an entry: of the stored bytes that `chunk` was decoded from
   StoredChunk stored;
   Buffer fetched;
   bool done = false;
@@ -49,11 +50,14 @@ class Batch final : public Loading {
   [[nodiscard]] bool full() const { return cost_ >= kTaskBytes; }
   [[nodiscard]] std::size_t reserved_bytes() const { return reservation_.bytes(); }
 
-  void start(Urgency urgency);
-  // Runs it here if it was not started.
+  // For a call that waits: one job reads the file and decodes.
+  void start();
+  // For a prefetch: only a worker reads the file, so that no call waits for bytes that it did not ask for. Any thread
+  // may then decode them.
+  void start_in_background();
+  // Runs here what no worker has begun.
   void finish() noexcept override;
-  void cancel() noexcept override { task_.cancel(); }
-  [[nodiscard]] bool reads_file() const noexcept override { return staging_bytes_ > 0; }
+  void cancel() noexcept override;
 
  private:
   // How a stored chunk gets to where it is wanted.
@@ -65,7 +69,8 @@ class Batch final : public Loading {
   };
 
   [[nodiscard]] Route route_of(const Step& step) const;
-  void run() noexcept;
+  void fetch() noexcept;
+  void decode_all() noexcept;
   bool read_files(Bytes staging) noexcept;
   bool load(Step& step, ConstBytes stored, Bytes scratch) noexcept;
   bool decode(const Step& step, ConstBytes stored, Bytes scratch) noexcept;
@@ -81,8 +86,10 @@ class Batch final : public Loading {
   std::size_t staging_bytes_ = 0;
   std::size_t scratch_bytes_ = 0;
   std::size_t fetched_bytes_ = 0;
-  std::optional<Urgency> urgency_;
-  Task task_;
+  Buffer staging_;  // the stored bytes that `fetch` has read, end to end
+  bool fetched_ = false;
+  Task decoding_;
+  Task fetching_;  // after the job that it submits, so that it stops first
 };
 
 }  // namespace h5jet::cache

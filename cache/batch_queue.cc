@@ -17,7 +17,7 @@ Batch::Added BatchQueue::add(Step step, ChunkId chunk, Hold& hold) {
   if (open_.batch && open_.batch->full()) {
     started_.push_back(std::exchange(open_, {}));
     started_bytes_ += started_.back().batch->reserved_bytes();
-    started_.back().batch->start(Urgency::kNow);
+    started_.back().batch->start();
     const std::size_t threads = cache_.workers().threads();
     const std::size_t holds_each = std::max<std::size_t>(started_.back().holds.size(), 1);
     const std::size_t depth = std::min(kBatchesPerThread * threads, std::max<std::size_t>(kMostHolds / holds_each, 2));

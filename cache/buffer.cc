@@ -23,6 +23,7 @@ constexpr std::size_t kSmallestMapped = 32 * kKiB;
 constexpr std::size_t kRegion = 16 * kMiB;
 constexpr std::size_t kBookkeeping = 512;  // an entry with its nodes in the map and the policy
 constexpr std::size_t kHeapSlack = 8 * kMiB;
+constexpr std::size_t kKeptWhileGrowing = 4 * kMiB;
 
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) & ~(unit - 1); }
 
@@ -81,8 +82,12 @@ Buffer BufferPool::allocate(std::size_t size) noexcept {
   } else if (data == nullptr) {
     data = map(capacity);
   }
-  if (data == nullptr) return {};
+  if (data == nullptr) {
+    failed_ = true;
+    return {};
+  }
   used_bytes_ += footprint(size);
+  held_bytes_.store(used_bytes_ + kept_bytes_, std::memory_order_relaxed);
   raise_to(Counter::peak_bytes, used_bytes_ + kept_bytes_);
   return {this, Bytes(data, size)};
 }
@@ -94,12 +99,30 @@ void BufferPool::shrink(std::size_t limit) noexcept {
   trim_to(0);
 }
 
+void BufferPool::release_unused() noexcept {
+  const ForkGuard guard;
+  const std::scoped_lock lock(mutex_);
+  trim_to(0);
+  trim_heap(kMiB);
+  unmap(std::exchange(untouched_, {}));
+  held_bytes_.store(used_bytes_, std::memory_order_relaxed);
+}
+
+void BufferPool::unmap_inherited(const Buffer& buffer) noexcept {
+  if (buffer.size() >= kSmallestMapped) unmap({buffer.data(), capacity_for(buffer.size())});
+}
+
+// Small buffers that were freed are still the process's until the heap lets them go.
+void BufferPool::trim_heap(std::size_t slack) noexcept {
+  if (heap_peak_ - heap_bytes_ <= slack) return;
+  malloc_trim(0);
+  heap_peak_ = heap_bytes_;
+}
+
 std::byte* BufferPool::map(std::size_t size) noexcept {
-  // Small buffers that were evicted to make this room are still the process's until the heap lets them go.
-  if (heap_peak_ - heap_bytes_ > kHeapSlack) {
-    malloc_trim(0);
-    heap_peak_ = heap_bytes_;
-  }
+  // Unused memory of other sizes must not raise the process's peak.
+  trim_heap(kHeapSlack);
+  trim_to(std::max(kKeptWhileGrowing, size));
   if (untouched_.size() < size) {
     unmap(untouched_);
     untouched_ = map_region(round_up(std::max(size, kRegion), kHugePage));

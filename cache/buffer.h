@@ -59,6 +59,16 @@ class BufferPool {
   Buffer allocate(std::size_t size) noexcept;
   void shrink(std::size_t limit) noexcept;
 
+  // Gives the operating system all that is not in use.
+  void release_unused() noexcept;
+  // What is in use or kept.
+  [[nodiscard]] std::size_t held_bytes() const noexcept { return held_bytes_.load(std::memory_order_relaxed); }
+  // Whether an allocation has failed since the last call.
+  bool take_failure() noexcept { return failed_.load(std::memory_order_relaxed) && failed_.exchange(false); }
+
+  // In a forked child: unmaps a buffer that will never be used or destroyed, without writing to any page.
+  static void unmap_inherited(const Buffer& buffer) noexcept;
+
  private:
   friend class Buffer;
   void release(Bytes bytes) noexcept;
@@ -66,6 +76,7 @@ class BufferPool {
   // These require mutex_.
   std::byte* map(std::size_t size) noexcept;
   void trim_to(std::size_t kept) noexcept;
+  void trim_heap(std::size_t slack) noexcept;
 
   std::mutex mutex_;  // a leaf: nothing is locked under it
   std::size_t limit_;
@@ -75,6 +86,8 @@ class BufferPool {
   std::size_t heap_peak_ = 0;
   std::multimap<std::size_t, std::byte*> kept_;
   Bytes untouched_;
+  std::atomic<std::size_t> held_bytes_{0};
+  std::atomic<bool> failed_{false};
 };
 
 }  // namespace h5jet::cache

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "base/lower.h"
+#include "cache/signals_blocked.h"
 
 namespace h5jet::cache {
 namespace {
@@ -50,23 +51,6 @@ void with_tbb(const Action& action) noexcept {
   }
 }
 
-// A new thread inherits the mask, and so never takes a signal that the host expects on its own threads.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 struct Crew::Arena {
@@ -93,14 +77,14 @@ Crew::~Crew() {
 void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
   {
     const std::scoped_lock lock(mutex_);
-    if (threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size()) hire();
+    if (threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size() + lanes_[2].size()) hire();
     auto& lane = lanes_[static_cast<std::size_t>(urgency)];
     if (threads_.empty() || (!started_ && lane.size() >= kMostJobsBeforeStart)) return;
     lane.push_back(std::move(job));
     latest_urgency_ = urgency;
   }
   if (started_ && arena_) {
-    with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(Urgency::kLater); }); }); });
+    with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(); }); }); });
   }
   ++offers_;
   offers_.notify_one();
@@ -130,7 +114,7 @@ void Crew::hire() {
 void Crew::start_arena() noexcept {
   // The waiting jobs come first. TBB maps memory many times as it starts, and each time waits for any thread that is
   // populating a buffer.
-  while (run_next(Urgency::kLater)) {
+  while (run_next()) {
   }
   const ForkGuard guard;
   ++tbb_starting;
@@ -139,16 +123,22 @@ void Crew::start_arena() noexcept {
   started_ = true;
 }
 
-bool Crew::run_next(Urgency urgency) noexcept {
+bool Crew::help(Urgency urgency) noexcept { return run_from({Urgency::kNow, urgency}); }
+
+bool Crew::run_from(std::initializer_list<Urgency> lanes) noexcept {
   const ForkGuard guard;
   std::shared_ptr<Job> job;
   {
     const std::scoped_lock lock(mutex_);
-    auto& lane = lanes_[lanes_[0].empty() ? static_cast<std::size_t>(urgency) : 0];
-    if (lane.empty()) return false;
-    job = std::move(lane.front());
-    lane.pop_front();
+    for (const Urgency urgency : lanes) {
+      auto& lane = lanes_[static_cast<std::size_t>(urgency)];
+      if (lane.empty()) continue;
+      job = std::move(lane.front());
+      lane.pop_front();
+      break;
+    }
   }
+  if (!job) return false;
   job->try_run();
   return true;
 }
@@ -159,7 +149,7 @@ void Crew::serve(unsigned index) noexcept {
       const ForkGuard guard;
       with_tbb([this] { arena_->run_tasks(); });
     }
-    while (run_next(Urgency::kLater)) {
+    while (run_next()) {
     }
     ++idle_;
     // Spinning spares a waiting call the time of a wake. Between background jobs it would only burn a core.

@@ -31,14 +31,17 @@ class Crew {
   // Threads beyond this number finish their jobs and take no more.
   void shrink(unsigned size) noexcept;
 
-  // False if no job at least this urgent was waiting.
-  bool run_next(Urgency urgency) noexcept;
+  // Runs a job for a thread that is waiting for another. False if none at least this urgent was there for it.
+  bool help(Urgency urgency) noexcept;
 
  private:
   struct Arena;
 
   void hire();  // requires mutex_
   void start_arena() noexcept;
+  // Runs the first job of the first of these lanes that has one. False if all are empty.
+  bool run_from(std::initializer_list<Urgency> lanes) noexcept;
+  bool run_next() noexcept { return run_from({Urgency::kNow, Urgency::kFetch, Urgency::kLater}); }
   void serve(unsigned index) noexcept;
 
   const unsigned slots_;
@@ -50,7 +53,7 @@ class Crew {
   std::atomic<bool> disbanded_{false};
 
   std::mutex mutex_;  // a leaf: nothing is locked under it
-  std::array<std::deque<std::shared_ptr<Job>>, 2> lanes_;
+  std::array<std::deque<std::shared_ptr<Job>>, 3> lanes_;
   std::vector<std::thread> threads_;
   std::shared_ptr<Arena> arena_;  // the first thread sets this, if it can, before `started_`
   std::atomic<bool> started_{false};

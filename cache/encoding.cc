@@ -13,9 +13,7 @@ void encode(BufferPool& buffers, const codec::Pipeline& pipeline, const std::vec
     chunk->encoded = buffers.allocate(pipeline.max_encoded_bytes());
     chunk->encoded_size = 0;
     if (!scratch || !chunk->encoded) continue;
-    const std::size_t size = pipeline.encode(chunk->data.bytes(), chunk->encoded.bytes(), scratch.bytes()).value_or(0);
-    chunk->encoded_size = size;
-    if (size > 0 && chunk->worth_keeping()) chunk->digest = pipeline.digest(chunk->encoded.bytes().first(size), 0);
+    chunk->encoded_size = pipeline.encode(chunk->data.bytes(), chunk->encoded.bytes(), scratch.bytes()).value_or(0);
   }
 }
 

@@ -25,14 +25,22 @@ class History {
 
   // Notes the key, and says whether it was noted before.
   bool note(const Key& key) noexcept {
-    // Neighbouring chunks get neighbouring slots, so that a scan touches little memory.
-    const std::uint64_t block = Key{.array = key.array, .chunk = key.chunk / kBlock}.hash();
-    const auto mark = static_cast<std::uint32_t>(key.hash() | 1U);
-    const std::atomic_ref slot(slots_.get()[(block + (key.chunk % kBlock)) & (size_ - 1)]);
-    return slot.exchange(mark, std::memory_order_relaxed) == mark;
+    return slot_of(key).exchange(mark_of(key), std::memory_order_relaxed) == mark_of(key);
+  }
+
+  [[nodiscard]] bool contains(const Key& key) const noexcept {
+    return slot_of(key).load(std::memory_order_relaxed) == mark_of(key);
   }
 
  private:
+  static std::uint32_t mark_of(const Key& key) { return static_cast<std::uint32_t>(key.hash() | 1U); }
+
+  // Neighbouring chunks get neighbouring slots, so that a scan touches little memory.
+  [[nodiscard]] std::atomic_ref<std::uint32_t> slot_of(const Key& key) const {
+    const std::uint64_t block = Key{.array = key.array, .chunk = key.chunk / kBlock}.hash();
+    return std::atomic_ref(slots_.get()[(block + (key.chunk % kBlock)) & (size_ - 1)]);
+  }
+
   static constexpr std::size_t kBudgetPerSlot = 2048;
   static constexpr std::size_t kMostSlots = std::size_t{1} << 22U;
   static constexpr std::uint64_t kBlock = 256;

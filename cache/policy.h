@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 
+#include "cache/intrusive_list.h"
+
 namespace h5jet::cache {
 
 // What a policy knows of a chunk. The cache's entries derive from it.
@@ -19,8 +21,7 @@ struct Resident {
   // The rest belongs to the policy.
   std::uint8_t queue = 0;  // which list holds it
   std::uint8_t marks = 0;
-  Resident* older = nullptr;
-  Resident* newer = nullptr;
+  Link<Resident> link;
   std::size_t progress = 0;     // bytes used in the current pass; 0 once it is finished
   std::uint64_t last_use = 0;   // on a clock that counts uses
   std::uint64_t queued_at = 0;  // on a clock that counts admitted bytes

@@ -57,7 +57,7 @@ std::optional<Reason> Reader::run() {
 
 // A chunk that is read whole is kept only on its second use, so that one scan does not flush the cache.
 bool Reader::is_scanned(const Piece& piece) {
-  if (!scanned_) scanned_ = piece.whole && !cache_.history().note(array_.key(piece.chunk));
+  if (!scanned_) scanned_ = !array_.keeps_chunks || (piece.whole && !cache_.note_pass(array_.key(piece.chunk)));
   return *scanned_;
 }
 
@@ -69,20 +69,18 @@ std::optional<Reason> Reader::add_piece(std::size_t index, const Piece& piece, b
   }
   bool busy = false;
   Hold hold{.pin = find_loaded(cache_, array_, piece.chunk, busy)};
-  const bool guessed = hold.pin && std::exchange(hold.pin->guessed, false);
-  if (guessed) count(Counter::read_ahead_used);
-  if (guessed || !hold.pin) ++array_.first_reads;
+  const bool read_ahead = hold.pin && std::exchange(hold.pin->unused_read_ahead, {}).bytes() > 0;
+  if (read_ahead) {
+    count(Counter::read_ahead_used);
+    ++array_.read_ahead_used;
+  }
+  if (read_ahead || !hold.pin) ++array_.first_reads;
   if (!hold.pin || hold.pin->epoch != array_.epoch) {
     return add_miss(std::move(step), piece, std::move(hold), may_keep && !busy);
   }
 
   Entry& entry = *hold.pin;
-  const bool read_ahead = entry.unused_read_ahead.bytes() > 0;
-  if (read_ahead) {
-    entry.unused_read_ahead = {};
-    ++array_.read_ahead_used;
-    hold.then_drop = is_scanned(piece);
-  }
+  hold.then_drop = read_ahead && is_scanned(piece);
   cache_.use(entry, use_of(piece, w0_));
   if (entry.data.size() > 0) {
     step.chunk = entry.data.data();
@@ -99,14 +97,11 @@ std::optional<Reason> Reader::add_miss(Step step, const Piece& piece, Hold hold,
   if (!stored) return Reason::bad_chunk;
   const std::size_t bytes = stored->size == 0 ? 0 : array_.chunk_bytes();
   if (hold.pin && (!may_keep || bytes == 0 || hold.pin->data.size() != bytes)) cache_.drop(std::move(hold.pin));
-  if (hold.pin) {
-    hold.pin->unused_read_ahead = {};
-    cache_.use(*hold.pin, use_of(piece, w0_));
-  }
+  if (hold.pin) cache_.use(*hold.pin, use_of(piece, w0_));
 
   if (bytes == 0) {
     if (!reading_.can_fill()) return Reason::fill;
-    if (may_keep && !piece.whole) {
+    if (may_keep && array_.keeps_chunks && !piece.whole) {
       if (const Pin absent = insert(piece, 0)) absent->epoch = array_.epoch;
     }
     step.origin = Origin::kFill;

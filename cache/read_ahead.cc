@@ -10,9 +10,12 @@ namespace {
 
 constexpr std::size_t kTasksPerThread = 3;
 constexpr std::size_t kMostChunks = 4096;
-constexpr std::size_t kAmpleBytes = 64 * kMiB;  // deeper than this only to keep every thread busy
 
 std::size_t chunks_per_task(const Array& array) { return std::max<std::size_t>(kTaskBytes / array.chunk_bytes(), 1); }
+
+bool can_prefetch(Cache& cache, const Array& array) {
+  return cache.workers().threads() > 1 && array.keeps_chunks && array.format->pipeline.can_decode();
+}
 
 bool is_waiting(Cache& cache, const Array& array, ChunkId chunk) {
   const Pin entry = cache.find(array.key(chunk));
@@ -22,33 +25,33 @@ bool is_waiting(Cache& cache, const Array& array, ChunkId chunk) {
 // The entries of a batch stay pinned until it has started, since only then can evicting one stop it.
 class Launcher {
  public:
-  Launcher(Cache& cache, Array& array, float w0) : cache_(cache), array_(array), w0_(w0) {}
+  Launcher(Cache& cache, Array& array, Quota& quota, float w0) : cache_(cache), array_(array), quota_(quota), w0_(w0) {}
 
   // False when there is no point in going on.
-  bool add(ChunkId chunk, std::size_t more);
+  bool add(ChunkId chunk);
   void launch();
 
  private:
   Cache& cache_;
   Array& array_;
+  Quota& quota_;
   float w0_;
   std::vector<Pin> pins_;
   std::shared_ptr<Batch> batch_;
 };
 
-bool Launcher::add(ChunkId chunk, std::size_t more) {
+bool Launcher::add(ChunkId chunk) {
   bool busy = false;
   Pin entry = cache_.find(array_.key(chunk), busy);
   if (array_.find_dirty(chunk) != nullptr || busy) return true;
   if (entry && (entry->loading || entry->epoch == array_.epoch)) return true;
-  const std::optional<StoredChunk> stored = array_.storage.locate(chunk, more);
+  const std::optional<StoredChunk> stored = array_.storage.locate_for_prefetch(chunk);
   if (!stored) return false;
   if (stored->size == 0) return true;
 
   const std::size_t bytes = array_.chunk_bytes();
-  const std::size_t need = BufferPool::footprint(bytes) + stored->size + array_.format->pipeline.decode_scratch_bytes();
   Reservation share;
-  if (!share.grow(cache_.read_ahead_quota(), need)) return false;
+  if (!share.grow(quota_, BufferPool::footprint(bytes) + stored->size)) return false;
   if (entry && entry->data.size() != bytes) cache_.drop(std::exchange(entry, nullptr));
   if (!entry) entry = cache_.insert(array_.key(chunk), bytes, {.pass_bytes = bytes, .w0 = w0_});
   if (!entry) return false;
@@ -62,7 +65,6 @@ bool Launcher::add(ChunkId chunk, std::size_t more) {
     return false;
   }
   array_.read_ahead.push_back(chunk);
-  pins_.back()->guessed = true;
   pins_.back()->unused_read_ahead = std::move(share);
   if (batch_->full()) launch();
   return true;
@@ -70,11 +72,10 @@ bool Launcher::add(ChunkId chunk, std::size_t more) {
 
 void Launcher::launch() {
   if (pins_.empty()) return;
-  if (batch_->reads_file()) {
-    std::erase_if(array_.file_readers, [](const std::weak_ptr<Loading>& job) { return job.expired(); });
-    array_.file_readers.push_back(batch_);
-  }
-  batch_->start(Urgency::kLater);
+  std::erase_if(array_.prefetches, [](const std::weak_ptr<Loading>& job) { return job.expired(); });
+  array_.prefetches.push_back(batch_);
+  array_.cancelled_prefetches.reserve(array_.prefetches.capacity());  // so that cancelling cannot fail
+  batch_->start_in_background();
   for (const Pin& entry : pins_) entry->loading = batch_;
   count(Counter::read_ahead_started, pins_.size());
   batch_.reset();
@@ -86,11 +87,10 @@ void Launcher::launch() {
 std::size_t read_ahead_depth(Cache& cache, const Array& array, std::size_t chunks_per_read) {
   const std::size_t threads = cache.workers().threads();
   const std::size_t bytes = array.chunk_bytes();
-  if (threads == 1 || !array.format->pipeline.can_decode()) return 0;
+  if (!can_prefetch(cache, array)) return 0;
   if (chunks_per_read > cache.budget() / 2 / bytes) return 0;  // it would evict what is being read
   const std::size_t busy = kTasksPerThread * threads * chunks_per_task(array);
-  const std::size_t wanted = std::max(busy, std::min(chunks_per_read, kAmpleBytes / bytes));
-  return std::min({wanted, kMostChunks, cache.read_ahead_quota().limit() / bytes});
+  return std::min({std::max(busy, chunks_per_read), kMostChunks, cache.read_ahead_quota().limit() / bytes});
 }
 
 bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth) {
@@ -101,8 +101,7 @@ bool read_ahead_is_low(Cache& cache, Array& array, std::size_t depth) {
 
 std::size_t most_roamed_chunks(Cache& cache, const Array& array) {
   const bool worth_a_task = array.chunk_bytes() >= kTaskBytes / 2;
-  if (cache.workers().threads() == 1 || !worth_a_task || !array.format->pipeline.can_decode()) return 0;
-  return cache.read_ahead_quota().limit() / 2 / array.chunk_bytes();  // the other half is left to walks
+  return worth_a_task && can_prefetch(cache, array) ? cache.guess_quota().limit() / array.chunk_bytes() : 0;
 }
 
 bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk) {
@@ -110,39 +109,39 @@ bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk) {
   return array.find_dirty(chunk) != nullptr || cache.find(array.key(chunk), busy) || busy;
 }
 
-void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0) {
-  Launcher launcher(cache, array, w0);
-  for (std::size_t i = 0; i < chunks.size() && launcher.add(chunks[i], chunks.size() - i - 1); ++i) {
+void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, Quota& quota, float w0) {
+  Launcher launcher(cache, array, quota, w0);
+  for (std::size_t i = 0; i < chunks.size() && launcher.add(chunks[i]); ++i) {
   }
   launcher.launch();
 }
 
-Payoff stop_read_ahead(Cache& cache, Array& array) noexcept {
-  std::size_t wasted = 0;
+Payoff cancel_read_ahead(Cache& cache, Array& array) noexcept {
+  array.cancelled_prefetches.clear();
   // From the last, which the workers have not reached.
+  for (; !array.prefetches.empty(); array.prefetches.pop_back()) {
+    if (std::shared_ptr<Loading> job = array.prefetches.back().lock()) {
+      job->cancel();
+      array.cancelled_prefetches.push_back(std::move(job));
+    }
+  }
+  std::size_t wasted = 0;
   for (; !array.read_ahead.empty(); array.read_ahead.pop_back()) {
     Pin entry = cache.find(array.key(array.read_ahead.back()));
     if (!entry || entry->unused_read_ahead.bytes() == 0) continue;
     ++wasted;
-    entry->unused_read_ahead = {};
-    if (entry->loading) std::exchange(entry->loading, nullptr)->cancel();
-    // Dropped even if it was decoded, since that depends on timing.
-    cache.drop(std::move(entry));
-  }
-  // Another library's thread may be evicting a job's last entry, which hides it from the search above.
-  for (const std::weak_ptr<Loading>& each : std::exchange(array.file_readers, {})) {
-    if (const std::shared_ptr<Loading> job = each.lock()) job->cancel();
+    entry->loading = nullptr;
+    cache.drop(std::move(entry));  // even if it was decoded, since that depends on timing
   }
   const std::size_t used = std::exchange(array.read_ahead_used, 0);
   if (used + wasted == 0) return Payoff::kUntried;
   return used >= wasted ? Payoff::kGain : Payoff::kLoss;
 }
 
-void bequeath_read_ahead(Cache& cache, Array& array) noexcept {
-  for (const ChunkId chunk : array.read_ahead) {
-    const Pin entry = cache.find(array.key(chunk));
-    if (entry && !(entry->loading && entry->loading->reads_file())) entry->unused_read_ahead = {};
-  }
+void stop_read_ahead(Cache& cache, Array& array) noexcept {
+  cancel_read_ahead(cache, array);
+  for (const std::shared_ptr<Loading>& job : array.cancelled_prefetches) job->finish();
+  array.cancelled_prefetches.clear();
 }
 
 }  // namespace h5jet::cache

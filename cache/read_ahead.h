@@ -19,8 +19,8 @@ std::size_t most_roamed_chunks(Cache& cache, const Array& array);
 // Whether a chunk is in memory, if only to be checked against the file, or on its way there.
 bool is_at_hand(Cache& cache, const Array& array, ChunkId chunk);
 
-// Starts those of `chunks` that are not in memory, as far as the quota for read-ahead allows.
-void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, float w0);
+// Starts those of `chunks` that are not in memory, as far as `quota` allows.
+void start_read_ahead(Cache& cache, Array& array, std::span<const ChunkId> chunks, Quota& quota, float w0);
 
 enum class Payoff : std::uint8_t {
   kUntried,  // nothing was started, as near the dataset's edge
@@ -28,10 +28,10 @@ enum class Payoff : std::uint8_t {
   kLoss,  // more was started in vain than was used
 };
 
-// Afterwards no job reads the array's file.
-Payoff stop_read_ahead(Cache& cache, Array& array) noexcept;
+// Drops what was prefetched and not used. It does not wait for a file read that a worker has begun.
+Payoff cancel_read_ahead(Cache& cache, Array& array) noexcept;
 
-// Lets the guesses that no longer need the file outlast the array. The rest are left to `stop_read_ahead`.
-void bequeath_read_ahead(Cache& cache, Array& array) noexcept;
+// The same, but afterwards no job reads the array's file.
+void stop_read_ahead(Cache& cache, Array& array) noexcept;
 
 }  // namespace h5jet::cache

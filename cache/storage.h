@@ -24,6 +24,8 @@ class Storage {
 
   // `more` is how many chunks may be asked for next. Empty on any error.
   virtual std::optional<StoredChunk> locate(ChunkId chunk, std::size_t more) = 0;
+  // Like `locate`, but empty unless a worker can read the chunk, and finding it takes no request worth mention.
+  virtual std::optional<StoredChunk> locate_for_prefetch(ChunkId chunk) = 0;
   virtual bool fetch(ChunkId chunk, Bytes stored, std::uint32_t& mask) = 0;
 
   // Has HDF5 decode the chunk, for a pipeline that h5jet cannot.
@@ -33,12 +35,13 @@ class Storage {
   // call is for the same chunk.
   // `unmasked` says that the chunk it replaces is known to skip no filter, which spares reading it again.
   virtual bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept = 0;
-  // A run of commits is over, so whatever was opened for them can be closed.
-  virtual void end_commits() noexcept = 0;
+
+  // Whether one more chunk may wait in memory, now that all the waiting ones could take `waiting_bytes` on disk.
+  virtual bool has_room(std::size_t waiting_bytes) noexcept = 0;
 
   // Whether the order of commits decides how well the file's older holes are filled.
   [[nodiscard]] virtual bool reuses_holes() const = 0;
-  // The size of what a commit of the chunk would free, or 0. It counts as part of a run of commits.
+  // The size of what a commit of the chunk would free, or 0.
   virtual std::size_t replaced_size(ChunkId chunk) noexcept = 0;
 };
 

@@ -36,9 +36,13 @@ void Job::try_run() noexcept {
   state_.notify_all();
 }
 
-void Job::cancel() noexcept {
+bool Job::try_cancel() noexcept {
   int expected = kQueued;
-  if (!state_.compare_exchange_strong(expected, kDone)) wait();
+  return state_.compare_exchange_strong(expected, kDone);
+}
+
+void Job::cancel() noexcept {
+  if (!try_cancel()) wait();
 }
 
 void Job::wait() const noexcept {

@@ -28,6 +28,8 @@ class Job {
 
   // Runs the work, unless another thread has begun it or it was cancelled.
   void try_run() noexcept;
+  // True if the work had not begun, and now never will.
+  bool try_cancel() noexcept;
   // Afterwards the work is not running and never will.
   void cancel() noexcept;
   // Only for work that has begun.

@@ -31,11 +31,17 @@ Crew& Workers::crew() {
 Task Workers::start(Urgency urgency, std::function<void()> work) {
   auto job = std::make_shared<Job>(std::move(work));
   Task task(job);
-  if (threads_ > 1) {
+  submit(urgency, std::move(job));
+  return task;
+}
+
+void Workers::submit(Urgency urgency, std::shared_ptr<Job> job) noexcept {
+  if (threads_ == 1) return;
+  try {
     const ForkGuard guard;
     crew().offer(urgency, std::move(job));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its owner runs it
   }
-  return task;
 }
 
 void Workers::finish(Task& task, Urgency help) noexcept {
@@ -44,7 +50,7 @@ void Workers::finish(Task& task, Urgency help) noexcept {
   job->try_run();
   Crew* crew = crew_.load();
   if (crew != nullptr && !crew->inherited()) {
-    while (!job->done() && crew->run_next(help)) {
+    while (!job->done() && crew->help(help)) {
     }
   }
   task.cancel();

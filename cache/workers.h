@@ -12,7 +12,8 @@ namespace h5jet::cache {
 
 enum class Urgency : std::uint8_t {
   kNow,    // a call is waiting for it
-  kLater,  // read-ahead and write-behind
+  kFetch,  // a prefetch's file read, which no calling thread helps with
+  kLater,  // a prefetch's decoding, and write-behind
 };
 
 class Crew;
@@ -30,6 +31,8 @@ class Workers {
 
   // The work is certain to have run only after `finish`.
   [[nodiscard]] Task start(Urgency urgency, std::function<void()> work);
+  // Offers a job whose owner will `finish` or cancel it.
+  void submit(Urgency urgency, std::shared_ptr<Job> job) noexcept;
 
   // Runs the task if no worker has begun it; else waits, and meanwhile runs other jobs at least as urgent as `help`.
   void finish(Task& task, Urgency help) noexcept;

@@ -71,6 +71,9 @@ std::optional<Reason> Writer::run() {
 
 std::optional<Reason> Writer::add_piece(std::size_t index, const Piece& piece) {
   if (!queue_) queue_.emplace(cache_, array_, Purpose{.writing = &writing_});
+  if (array_.find_dirty(piece.chunk) == nullptr && !write_behind_.has_disk_room(array_)) {
+    return end_wave() ? Reason::disk_space : Reason::bad_chunk;
+  }
   bool fresh = false;
   DirtyChunk* chunk = write_behind_.acquire(array_, piece, w0_, fresh);
   if (chunk == nullptr) return Reason::budget;
@@ -100,15 +103,18 @@ std::optional<Reason> Writer::prepare(const Claim& claim, Step& step) {
   Pin clean = piece.whole ? cache_.find(array_.key(piece.chunk), busy) : find_loaded(cache_, array_, piece.chunk, busy);
   if (busy) array_.invalidate();
   const bool current = !piece.whole && clean && clean->epoch == array_.epoch;
-  if (current && clean->data.size() == bytes) claim.chunk->data = std::move(clean->data);
+  if (!piece.whole && clean && clean->data.size() == bytes) {
+    claim.chunk->data = std::move(clean->data);
+    step.known = clean->digest;
+  }
   claim.chunk->unmasked = clean && !clean->loading && clean->epoch == array_.epoch && clean->unmasked;
   cache_.drop(std::move(clean));
-  if (claim.chunk->data) {
+  if (current && claim.chunk->data) {
     count(Counter::hits);
     return std::nullopt;
   }
 
-  claim.chunk->data = cache_.buffers().allocate(bytes);
+  if (!claim.chunk->data) claim.chunk->data = cache_.buffers().allocate(bytes);
   if (!claim.chunk->data) return Reason::budget;
   if (!piece.whole && !current) {
     const std::optional<StoredChunk> stored = array_.storage.locate(piece.chunk, 0);

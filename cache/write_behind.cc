@@ -8,8 +8,10 @@
 namespace h5jet::cache {
 namespace {
 
-// So much is submitted before the writer waits for the oldest, unless more threads need more.
-constexpr std::size_t kSubmittedBytes = 32 * kMiB;
+// So much is submitted before the writer waits for the oldest, unless more threads need more. Its encoded form can take
+// as much again.
+constexpr std::size_t kSubmittedBytes = 20 * kMiB;
+constexpr std::size_t kSubmittedBytesAmongHoles = 32 * kMiB;
 constexpr std::size_t kEncodingsPerThread = 2;
 // A long queue pays only while the program is away between writes. Within one, it would just touch fresh memory.
 constexpr std::size_t kSubmittedGrowth = 4 * kMiB;
@@ -21,19 +23,29 @@ std::size_t encoding_bytes(const Array& array) {
   return Encoding::bytes_per_chunk(*array.format) + Encoding::shared_bytes(*array.format);
 }
 
+// With its share of the chunk index.
+std::size_t most_disk_bytes(const Array& array) {
+  constexpr std::size_t kIndexBytes = 512;
+  return array.format->pipeline.max_encoded_bytes() + kIndexBytes;
+}
+
 Key key_of(const DirtyChunk& chunk) { return {.array = chunk.array->writer_serial, .chunk = chunk.chunk}; }
 
 }  // namespace
 
 WriteBehind::WriteBehind(Cache& cache)
-    : cache_(cache),
+    : cache_(&cache),
       finished_(cache.budget() / kHistoryDivisor),
       open_chunks_(make_lirs_policy(cache.dirty_quota().limit())) {
   cache.reserve(history_reservation_, finished_.bytes());
 }
 
 bool WriteBehind::fits(const Array& array) const {
-  return BufferPool::footprint(array.chunk_bytes()) + encoding_bytes(array) <= cache_.dirty_quota().limit();
+  return BufferPool::footprint(array.chunk_bytes()) + encoding_bytes(array) <= cache_->dirty_quota().limit();
+}
+
+bool WriteBehind::has_disk_room(const Array& array) const {
+  return array.storage.has_room(waiting_bytes_ + most_disk_bytes(array));
 }
 
 void WriteBehind::begin_write() { queue_limit_ = std::min(submitted_bytes_ + kSubmittedGrowth, kSubmittedBytes); }
@@ -54,7 +66,7 @@ DirtyChunk* WriteBehind::acquire(Array& array, const Piece& piece, float w0, boo
     made->dirty = true;
     dirty_arrays_.try_emplace(array.writer_serial, &array);
     chunk = array.dirty.emplace(piece.chunk, std::move(made)).first->second.get();
-    ++chunk_count_;
+    waiting_bytes_ += most_disk_bytes(array);
   }
   chunk->w0 = w0;
   try {
@@ -83,7 +95,7 @@ void WriteBehind::release(DirtyChunk& chunk, const Piece& piece) {
 void WriteBehind::forget(DirtyChunk& chunk) noexcept {
   if (chunk.encoding != nullptr) chunk.encoding->withdraw(chunk);
   close(chunk);
-  --chunk_count_;
+  waiting_bytes_ -= most_disk_bytes(*chunk.array);
   const ChunkId id = chunk.chunk;
   Array& array = *chunk.array;
   array.dirty.erase(id);
@@ -104,10 +116,10 @@ void WriteBehind::close(DirtyChunk& chunk) noexcept {
 
 // Open chunks leave room for some encodings, so that a writer that does not fit still encodes in parallel.
 bool WriteBehind::make_room(const Array& array) {
-  const std::size_t limit = cache_.dirty_quota().limit();
+  const std::size_t limit = cache_->dirty_quota().limit();
   const std::size_t bytes = BufferPool::footprint(array.chunk_bytes());
   const std::size_t each = std::max(bytes + encoding_bytes(array), kTaskBytes);
-  const std::size_t parallel = std::min(2 * each * cache_.workers().threads(), limit / 2);
+  const std::size_t parallel = std::min(2 * each * cache_->workers().threads(), limit / 2);
   const std::size_t headroom = std::max(std::min(parallel, limit - bytes), encoding_bytes(array));
   while (open_bytes_ + bytes + headroom > limit) {
     if (!submit_victim()) return open_bytes_ + bytes + encoding_bytes(array) <= limit;
@@ -125,7 +137,7 @@ bool WriteBehind::submit_victim() {
 bool WriteBehind::reserve(Reservation& reservation, Reservation& dirty_share, std::size_t bytes) {
   for (;;) {
     Reservation share;
-    if (share.grow(cache_.dirty_quota(), bytes) && cache_.reserve(reservation, bytes)) {
+    if (share.grow(cache_->dirty_quota(), bytes) && cache_->reserve(reservation, bytes)) {
       dirty_share.absorb(std::move(share));
       return true;
     }
@@ -144,11 +156,10 @@ void WriteBehind::submit(DirtyChunk& chunk) {
   if (!reserve(reservation, dirty_share, Encoding::bytes_per_chunk(format)) ||
       (!joinable() && !reserve(reservation, dirty_share, Encoding::shared_bytes(format)))) {
     store(chunk);  // with no room to encode it, HDF5 does
-    array.storage.end_commits();
     return;
   }
   if (!joinable()) {
-    if (!encodings_.empty()) newest().start(cache_);
+    if (!encodings_.empty()) newest().start(*cache_);
     array.encodings.reserve(array.encodings.size() + 1);
     encodings_[++last_serial_].array = &array;
     array.encodings.push_back(last_serial_);
@@ -160,37 +171,49 @@ void WriteBehind::submit(DirtyChunk& chunk) {
   encoding.dirty_share.absorb(std::move(dirty_share));
   encoding.data_bytes += chunk.bytes;
   submitted_bytes_ += chunk.bytes;
-  if (encoding.data_bytes >= kTaskBytes) encoding.start(cache_);
+  if (encoding.data_bytes >= kTaskBytes) encoding.start(*cache_);
 
-  const std::size_t busy = kEncodingsPerThread * cache_.workers().threads();
+  const std::size_t busy = kEncodingsPerThread * cache_->workers().threads();
   // Holes are filled best by ordering many commits at once.
-  const std::size_t limit = array.storage.reuses_holes() ? kSubmittedBytes : queue_limit_;
+  const std::size_t limit = array.storage.reuses_holes() ? kSubmittedBytesAmongHoles : queue_limit_;
   while (submitted_bytes_ > limit && encodings_.size() > busy) commit_oldest();
 }
 
-void WriteBehind::submit(Array& array) {
-  std::vector<std::pair<std::uint64_t, ChunkId>> waiting;
-  for (const auto& [id, chunk] : array.dirty) {
-    if (chunk->encoding == nullptr) waiting.emplace_back(chunk->order, id);
-  }
-  std::ranges::sort(waiting);
-  for (const auto& [order, id] : waiting) {
-    DirtyChunk* chunk = array.find_dirty(id);
-    if (array.setback) break;
-    if (chunk != nullptr && chunk->encoding == nullptr) submit(*chunk);
+void WriteBehind::submit(Array& array) noexcept {
+  try {
+    std::vector<std::pair<std::uint64_t, ChunkId>> waiting;
+    for (const auto& [id, chunk] : array.dirty) {
+      if (chunk->encoding == nullptr) waiting.emplace_back(chunk->order, id);
+    }
+    std::ranges::sort(waiting);
+    for (const auto& [order, id] : waiting) {
+      DirtyChunk* chunk = array.find_dirty(id);
+      if (array.setback) break;
+      if (chunk != nullptr && chunk->encoding == nullptr) submit(*chunk);
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `commit` stores the rest unencoded
   }
 }
 
-void WriteBehind::commit(Array& array) {
-  if (array.setback) {
-    // Alone, because nothing else of the array can be stored before it.
-    DirtyChunk& chunk = *array.find_dirty(array.setback->chunk);
-    array.setback->retrying = true;
-    if (chunk.encoding == nullptr) submit(chunk);
+void WriteBehind::commit(Array& array) noexcept {
+  array.inherited = false;
+  const bool kept_finished = std::exchange(keeps_finished_, true);
+  try {
+    if (array.setback) {
+      // Alone, because nothing else of the array can be stored before it.
+      DirtyChunk& chunk = *array.find_dirty(array.setback->chunk);
+      array.setback->retrying = true;
+      if (chunk.encoding == nullptr) submit(chunk);
+      commit_submitted(array);
+    }
+    submit(array);
     commit_submitted(array);
+  } catch (const std::bad_alloc&) {
+    set_aside(array);
+    if (array.setback) store(*array.find_dirty(array.setback->chunk));
   }
-  submit(array);
-  commit_submitted(array);
+  while (!array.dirty.empty() && !array.setback) store(*array.dirty.begin()->second);
+  keeps_finished_ = kept_finished;
 }
 
 void WriteBehind::commit_submitted(Array& array) {
@@ -208,7 +231,7 @@ void WriteBehind::store_by_replaced_size(Array& array) {
   for (auto& [size, chunk] : waiting) size = array.storage.replaced_size(chunk->chunk);
   std::ranges::stable_sort(waiting, {}, &std::pair<std::size_t, DirtyChunk*>::first);
   for (const auto& [size, chunk] : waiting) {
-    chunk->encoding->finish(cache_);
+    chunk->encoding->finish(*cache_);
     store(*chunk);
   }
 }
@@ -225,15 +248,15 @@ void WriteBehind::commit_next(Array& array) {
   array.encodings.erase(array.encodings.begin());
   Encoding& encoding = taken.mapped();
   submitted_bytes_ -= encoding.data_bytes;
-  encoding.finish(cache_);
+  encoding.finish(*cache_);
   while (!encoding.chunks.empty()) store(*encoding.chunks.front());
-  array.storage.end_commits();
 }
 
 void WriteBehind::store(DirtyChunk& chunk) noexcept {
   Array& array = *chunk.array;
   const bool may_try = !array.setback || (array.setback->retrying && array.setback->chunk == chunk.chunk);
   if (may_try) {
+    if (cache_->buffers().take_failure()) cache_->relieve();  // HDF5 is about to need memory too
     const ConstBytes encoded = chunk.encoded.bytes().first(chunk.encoded_size.value_or(0));
     if (array.storage.commit(chunk.chunk, chunk.data.bytes(), encoded, chunk.unmasked)) {
       chunk.unmasked &= !encoded.empty();  // HDF5 may have skipped an optional filter
@@ -252,18 +275,32 @@ void WriteBehind::store(DirtyChunk& chunk) noexcept {
 void WriteBehind::retire(DirtyChunk& chunk) noexcept {
   const Array& array = *chunk.array;
   try {
-    if (chunk.worth_keeping()) {
-      const Cache::Use first{.used_bytes = 1, .pass_bytes = chunk.pass_bytes, .w0 = chunk.w0};
+    // A chunk that a forked child inherited is in the budget of the parent's cache.
+    if (array.keeps_chunks && (keeps_finished_ || chunk.worth_keeping()) && chunk.reservation.bytes() > 0) {
+      const Cache::Use first{.used_bytes = std::max<std::size_t>(chunk.written_bytes, 1),
+                             .pass_bytes = chunk.pass_bytes,
+                             .w0 = chunk.w0,
+                             .proven = chunk.rewritten};
       if (const Pin entry =
-              cache_.insert(array.key(chunk.chunk), std::move(chunk.data), std::move(chunk.reservation), first)) {
+              cache_->insert(array.key(chunk.chunk), std::move(chunk.data), std::move(chunk.reservation), first)) {
+        const std::size_t size = chunk.encoded_size.value_or(0);
+        if (size > 0) entry->digest = array.format->pipeline.digest(chunk.encoded.bytes().first(size), 0);
         entry->epoch = array.epoch;
-        entry->digest = chunk.digest;
         entry->unmasked = chunk.unmasked;
       }
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the file has it
   }
   forget(chunk);
+}
+
+void WriteBehind::continue_in_child(Cache& cache) noexcept {
+  for (const auto& [serial, array] : dirty_arrays_) {
+    set_aside(*array);
+    array->inherited = true;
+    for (const auto& [id, chunk] : array->dirty) chunk->reservation = {};
+  }
+  cache_ = &cache;
 }
 
 void WriteBehind::set_aside(Array& array) noexcept {
@@ -277,7 +314,7 @@ void WriteBehind::set_aside(Array& array) noexcept {
 
 void WriteBehind::discard(Array& array) noexcept {
   set_aside(array);
-  chunk_count_ -= array.dirty.size();
+  waiting_bytes_ -= array.dirty.size() * most_disk_bytes(array);
   array.dirty.clear();
   dirty_arrays_.erase(array.writer_serial);
   array.setback.reset();

@@ -19,14 +19,18 @@ class WriteBehind {
  public:
   explicit WriteBehind(Cache& cache);
 
-  [[nodiscard]] Cache& cache() const { return cache_; }
-  [[nodiscard]] bool empty() const { return chunk_count_ == 0; }
+  [[nodiscard]] Cache& cache() const { return *cache_; }
+  [[nodiscard]] bool empty() const { return waiting_bytes_ == 0; }
 
   // Every array that has a dirty chunk, in the order of their first writes.
   [[nodiscard]] const std::map<std::uint64_t, Array*>& dirty_arrays() const { return dirty_arrays_; }
 
   // Whether a chunk of the array can be dirty and encoded within the budget.
   [[nodiscard]] bool fits(const Array& array) const;
+  // The most that the dirty chunks can take on disk.
+  [[nodiscard]] std::size_t waiting_bytes() const { return waiting_bytes_; }
+  // Whether the array's disk has room for those and for one more.
+  [[nodiscard]] bool has_disk_room(const Array& array) const;
 
   // Lets the queue of submitted chunks grow by a step.
   void begin_write();
@@ -37,16 +41,18 @@ class WriteBehind {
   void forget(DirtyChunk& chunk) noexcept;
 
   // Starts encoding the array's open chunks.
-  void submit(Array& array);
-  // Stores every chunk of the array, or leaves it with a setback.
-  void commit(Array& array);
+  void submit(Array& array) noexcept;
+  // Stores every chunk of the array, or leaves it with a setback. With no memory to encode one, HDF5 does that.
+  void commit(Array& array) noexcept;
   // Drops the array's chunks unstored. Due before the array is destroyed.
   void discard(Array& array) noexcept;
 
-  // In a forked child: these chunks are the parent's, and only `commit` or a write may store them.
-  void set_aside(Array& array) noexcept;
+  // In a forked child, which has a cache of its own. The dirty chunks are also the parent's, so only `commit` or a
+  // write to them stores them.
+  void continue_in_child(Cache& cache) noexcept;
 
  private:
+  void set_aside(Array& array) noexcept;
   bool make_room(const Array& array);
   bool submit_victim();
   void open(DirtyChunk& chunk, std::size_t used_bytes);
@@ -60,17 +66,18 @@ class WriteBehind {
   void store(DirtyChunk& chunk) noexcept;
   void retire(DirtyChunk& chunk) noexcept;
 
-  Cache& cache_;
+  Cache* cache_;
   History finished_;
   Reservation history_reservation_;
   std::unique_ptr<Policy> open_chunks_;
   std::map<std::uint64_t, Encoding> encodings_;  // by serial number, in the order of submission
   std::map<std::uint64_t, Array*> dirty_arrays_;
   std::size_t open_bytes_ = 0;
-  std::size_t chunk_count_ = 0;
+  std::size_t waiting_bytes_ = 0;
   std::uint64_t last_serial_ = 0;
   std::size_t submitted_bytes_ = 0;
   std::size_t queue_limit_ = 0;
+  bool keeps_finished_ = false;  // during `commit`
 };
 
 }  // namespace h5jet::cache

@@ -73,6 +73,7 @@ Handle& Catalog::add_handle(void* pointer, const host::Identity& identity) {
     throw;
   }
   dataset->handles.push_back(pointer);
+  dataset->reopened = dataset->reopened || dataset->closed_at;
   reopen(*dataset);
   return handle;
 }

@@ -1,6 +1,6 @@
 // Which file and dataset each of the native connector's pointers stands for.
 //
-// State is made lazily, and any of it that has no handle and no dirty chunk may be forgotten: a new one only has to
+// State is made lazily, and any of it that has no handle may be forgotten: a new one only has to
 // check the cached chunks again. HDF5 runs one call at a time, so nothing here is locked; but a file driver can call
 // back into HDF5, so hold a dataset by its shared pointer across any I/O.
 #pragma once
@@ -13,7 +13,9 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/disk_room.h"
 #include "base/stats.h"
+#include "connector/describe/file.h"
 #include "connector/host/native.h"
 
 namespace h5jet::catalog {
@@ -30,13 +32,16 @@ struct File {
   unsigned long number = 0;
   std::vector<void*> handles;  // seen opened and not yet closed; none for a file reached by an external link
   std::map<host::Token, DatasetPtr> datasets;
-  std::optional<float> w0;
-  std::optional<int> descriptor;
+  std::optional<describe::File> description;
+  std::optional<std::uint64_t> name_hash;
+  DiskRoom room;
   bool addresses_checked = false;
-  bool reuses_holes = false;   // under reclaim=on
-  bool inherited = false;      // its dirty chunks are those of the process that forked this one
-  bool failing = false;        // a commit has failed since all of it was last stored
-  bool close_refused = false;  // a close has already reported that
+  bool reuses_holes = false;    // under reclaim=on
+  bool written = false;         // this process has written to a dataset in it
+  bool unflushed = false;       // h5jet has served a write since it last flushed the file for a fork
+  bool failing = false;         // a commit has failed since all of it was last stored
+  bool close_refused = false;   // a close has already reported that
+  std::string unreported_loss;  // why writes were given up, until a call on the file has failed for it
 };
 
 struct Dataset {
@@ -46,6 +51,8 @@ struct Dataset {
   std::optional<std::list<DatasetPtr>::iterator> closed_at;
   std::list<DatasetPtr> spare_node{nullptr};  // for that list, so that closing cannot fail
   bool forgotten = false;
+  bool reopened = false;             // and not used since
+  describe::ChunkCache chunk_cache;  // of the first handle, as in HDF5
 
   // Once it is described, it has one of these two.
   std::optional<Reason> refusal;
@@ -54,7 +61,6 @@ struct Dataset {
 
 struct Handle {
   DatasetPtr dataset;
-  std::optional<float> w0;
   bool filters_checked = false;  // a filter cannot be unregistered while a dataset that uses it is open
   bool close_refused = false;
 };
@@ -71,6 +77,9 @@ class Catalog {
   [[nodiscard]] std::shared_ptr<File> file_of_handle(void* pointer) const;
   [[nodiscard]] std::shared_ptr<File> file_numbered(unsigned long number) const;
 
+  // Made if need be. It lasts until it has had a handle or a dataset, and has none left.
+  std::shared_ptr<File> make_file(unsigned long number);
+
   [[nodiscard]] Handle* find(void* pointer);
   Handle& add_handle(void* pointer, const host::Identity& identity);
   // A dataset that is kept with no handle left joins the closed ones.
@@ -78,6 +87,8 @@ class Catalog {
 
   [[nodiscard]] DatasetPtr dataset_named(const host::Identity& identity) const;
   void forget(Dataset& dataset) noexcept;
+
+  [[nodiscard]] const std::map<unsigned long, std::shared_ptr<File>>& files() const { return files_; }
 
   // Copies, because using a dataset can change the catalog.
   [[nodiscard]] std::vector<DatasetPtr> datasets() const;
@@ -89,7 +100,6 @@ class Catalog {
   [[nodiscard]] bool is_mounted(unsigned long number) const { return mounted_.contains(number); }
 
  private:
-  std::shared_ptr<File> make_file(unsigned long number);
   void reopen(Dataset& dataset) noexcept;
   void forget_if_unused(const File& file) noexcept;
 

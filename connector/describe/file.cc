@@ -3,44 +3,58 @@
 namespace h5jet::describe {
 namespace {
 
-bool uses_mpi(const host::NativeFile& file) {
-  const host::Api& h5 = file.library.h5;
-  if (!h5.parallel) return false;
-  const host::Id list(h5, file.access_list());
+Driver driver_of(const host::Library& library, hid_t access_list) {
+  const hid_t driver = library.h5.H5Pget_driver(access_list);
+  if (driver < 0) return Driver::kOther;
+  if (driver == library.sec2_driver) return Driver::kSec2;
+  if (driver == library.core_driver) return Driver::kCore;
   unsigned long features = 0;
-  return !list || h5.H5FDdriver_query(h5.H5Pget_driver(list.get()), &features) < 0 ||
-         (features & H5FD_FEAT_HAS_MPI) != 0;
+  const bool mpi = library.h5.parallel &&
+                   (library.h5.H5FDdriver_query(driver, &features) < 0 || (features & H5FD_FEAT_HAS_MPI) != 0);
+  return mpi ? Driver::kMpi : Driver::kOther;
 }
 
 }  // namespace
+
+ChunkCache describe_chunk_cache(const host::Api& h5, hid_t access_list) {
+  if (h5.default_dataset_access != nullptr && access_list == *h5.default_dataset_access) return {};
+  // A dataset's list has these values until the program sets them.
+  const auto get = [&]<typename Value>(const char* name, Value unset) {
+    Value value = unset;
+    return h5.H5Pget(access_list, name, &value) < 0 || value == unset ? std::nullopt : std::optional(value);
+  };
+  return {.slots = get("rdcc_nslots", SIZE_MAX), .bytes = get("rdcc_nbytes", SIZE_MAX), .w0 = get("rdcc_w0", -1.0)};
+}
+
+File describe_file(const host::NativeFile& file, hid_t access_list) {
+  const host::Api& h5 = file.library.h5;
+  File described{.driver = driver_of(file.library, access_list), .chunk_cache = describe_chunk_cache(h5, access_list)};
+  if (described.driver == Driver::kSec2) {
+    std::size_t page_buffer = 0;
+    described.page_buffer =
+        h5.H5Pget_page_buffer_size(access_list, &page_buffer, nullptr, nullptr) < 0 || page_buffer > 0;
+    if (const void* handle = file.driver_handle(access_list)) described.descriptor = *static_cast<const int*>(handle);
+  } else if (described.driver == Driver::kMpi) {
+    int collective = 1;
+    h5.H5Pget(access_list, "collective_metadata_read", &collective);
+    described.shared_metadata = collective > 0 || (file.intent().value_or(kWritable) & kWritable) != 0;
+  }
+  return described;
+}
+
+File describe_linked_file(const host::NativeFile& file, bool may_use_mpi) {
+  const host::Api& h5 = file.library.h5;
+  // A link's own access list can name MPI-IO even if no other file has it.
+  if (may_use_mpi || (h5.parallel && file.has_mpi_atomicity()))
+    return {.driver = Driver::kMpi, .shared_metadata = true};
+  return describe_file(file, host::Id(h5, file.access_list()).get());
+}
 
 Access describe_access(const host::NativeFile& file) {
   const unsigned intent = file.intent().value_or(kSwmr);
   if ((intent & kSwmr) != 0) return {.refuses_reads = Reason::swmr, .refuses_writes = Reason::swmr};
   if ((intent & kWritable) == 0) return {.refuses_writes = Reason::read_only};
-  if (uses_mpi(file)) return {.refuses_reads = Reason::mpi, .refuses_writes = Reason::mpi};
   return {};
-}
-
-bool switch_to_sec2(const host::Api& h5, hid_t access_list) {
-  const hid_t driver = h5.H5Pget_driver(access_list);
-  return h5.H5Pset_fapl_sec2(access_list) >= 0 && h5.H5Pget_driver(access_list) == driver;
-}
-
-int shared_descriptor(const host::NativeFile& file) {
-  const host::Api& h5 = file.library.h5;
-  const host::Id list(h5, file.access_list());
-  std::size_t page_buffer = 0;
-  if (!list || h5.H5Pget_page_buffer_size(list.get(), &page_buffer, nullptr, nullptr) < 0 || page_buffer > 0) return -1;
-  if (!switch_to_sec2(h5, list.get())) return -1;
-  const void* handle = file.driver_handle(list.get());
-  return handle == nullptr ? -1 : *static_cast<const int*>(handle);
-}
-
-std::optional<float> own_w0(const host::Api& h5, hid_t access_list) {
-  double w0 = -1;  // a dataset's list has this until the program sets it
-  if (h5.H5Pget(access_list, "rdcc_w0", &w0) < 0 || w0 < 0) return std::nullopt;
-  return static_cast<float>(w0);
 }
 
 }  // namespace h5jet::describe

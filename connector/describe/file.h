@@ -12,20 +12,43 @@ namespace h5jet::describe {
 inline constexpr unsigned kWritable = 0x01;
 inline constexpr unsigned kSwmr = 0x20 | 0x40;
 
+// The settings of HDF5's own chunk cache. A dataset's access list may leave each to the file's.
+struct ChunkCache {
+  std::optional<std::size_t> slots;
+  std::optional<std::size_t> bytes;
+  std::optional<float> w0;
+
+  // How many bytes HDF5 would cache for a dataset with these settings.
+  [[nodiscard]] std::size_t capacity(const ChunkCache& file) const {
+    return slots.value_or(file.slots.value_or(1)) == 0 ? 0 : bytes.value_or(file.bytes.value_or(0));
+  }
+};
+
+// From a file's or a dataset's access list.
+ChunkCache describe_chunk_cache(const host::Api& h5, hid_t access_list);
+
+enum class Driver : std::uint8_t { kSec2, kCore, kMpi, kOther };
+
+struct File {
+  Driver driver = Driver::kOther;
+  int descriptor = -1;  // with the sec2 driver
+  bool page_buffer = false;
+  // Under MPI: any look at the file's metadata may be a collective call, or other ranks may be changing it.
+  bool shared_metadata = false;
+  ChunkCache chunk_cache;
+};
+
+// From the list that it was opened with. The caller has muted HDF5's error printing.
+File describe_file(const host::NativeFile& file, hid_t access_list);
+
+// For one that was opened without a callback, as through an external link. If `may_use_mpi`, it is not asked anything.
+File describe_linked_file(const host::NativeFile& file, bool may_use_mpi);
+
 struct Access {
   std::optional<Reason> refuses_reads;
   std::optional<Reason> refuses_writes;
 };
 
 Access describe_access(const host::NativeFile& file);
-
-// Whether a list already had the sec2 driver. Setting it is the one way to name it that needs no data symbol.
-bool switch_to_sec2(const host::Api& h5, hid_t access_list);
-
-// The descriptor from which any thread may read the file's chunks, or -1.
-int shared_descriptor(const host::NativeFile& file);
-
-// The w0 that a file's or a dataset's access list sets, if it sets one.
-std::optional<float> own_w0(const host::Api& h5, hid_t access_list);
 
 }  // namespace h5jet::describe

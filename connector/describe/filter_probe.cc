@@ -10,7 +10,7 @@ bool host_compresses_with(const host::NativeDataset& dataset, const codec::Filte
   constexpr std::size_t kElementSize = 4;
   constexpr hsize_t kElements = 8 * kKiB;
   const host::Api& h5 = dataset.library.h5;
-  const host::Id file(h5, host::create_memory_file(dataset.file()));
+  const host::Id file(h5, host::create_memory_file(dataset.library));
   const host::Id type(h5, h5.H5Tcreate(H5T_OPAQUE, kElementSize));
   const host::Id space(h5, h5.H5Screate_simple(1, &kElements, nullptr));
   const host::Id list(h5, host::new_list_like(h5, host::Id(h5, dataset.creation_list()).get()));

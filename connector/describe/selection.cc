@@ -101,21 +101,6 @@ bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t fi
   return describe_space(h5, space, memory) && memory.elements == selections.file.elements;
 }
 
-std::optional<layout::Box> bounds_of(const host::Api& h5, const layout::Grid& grid, hid_t file_space) {
-  Selection selection;
-  if (!describe_file_space(h5, grid, file_space, selection)) {
-    if (!describe_file_space(h5, grid, H5S_ALL, selection)) return std::nullopt;
-  } else if (!selection.is_box) {
-    layout::Coordinates last;
-    h5.H5Sget_select_bounds(file_space, selection.box.start.data(), last.data());
-    for (int d = 0; d < grid.rank(); ++d) {
-      selection.box.step[d] = 1;
-      selection.box.count[d] = last[d] - selection.box.start[d] + 1;
-    }
-  }
-  return selection.box;
-}
-
 RunCursor::RunCursor(const host::Api& h5, const Selection& selection) : h5_(h5) {
   if (selection.space < 0) {
     starts_ = {0};

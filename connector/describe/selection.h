@@ -33,9 +33,6 @@ struct Selections {
 bool describe_selections(const host::Api& h5, const layout::Grid& grid, hid_t file_space, hid_t memory_space,
                          Selections& selections);
 
-// A box inside the extent that holds whatever a native read of this file space could touch, if anything.
-std::optional<layout::Box> bounds_of(const host::Api& h5, const layout::Grid& grid, hid_t file_space);
-
 // Hands out a selection's elements in the order in which HDF5 pairs them.
 class RunCursor {
  public:

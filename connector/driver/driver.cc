@@ -53,7 +53,7 @@ DriverFile* Driver::find(void* file) {
 void Driver::before_open(unsigned flags, hid_t access_list) noexcept {
   if ((flags & describe::kWritable) == 0) return;
   quietly(library_.h5, [&] {
-    if (sec2_.install(access_list)) {
+    if (sec2_.install(access_list, library_.sec2_driver)) {
       opening_with_cache_image_ = makes_cache_image(library_.h5, access_list);
       sec2_.begin_open((flags & kCreates) != 0);
     } else {

@@ -30,12 +30,11 @@ Sec2Overlay::Sec2Overlay(const host::Api& h5) noexcept : h5_(h5), next_(overlays
   }
 }
 
-bool Sec2Overlay::install(hid_t access_list) noexcept {
+bool Sec2Overlay::install(hid_t access_list, hid_t sec2_driver) noexcept {
   const hid_t driver = h5_.H5Pget_driver(access_list);
-  if (driver >= 0 && driver == overlaid_driver_) return true;
-  const host::Id list(h5_, h5_.H5Pcopy(access_list));
-  if (!list || !describe::switch_to_sec2(h5_, list.get())) return false;
-  H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, list.get(), HADDR_UNDEF);  // only an open file shows the table
+  if (driver < 0 || driver != sec2_driver) return false;
+  if (driver == overlaid_driver_) return true;
+  H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, access_list, HADDR_UNDEF);  // only an open file shows the table
   if (probe == nullptr) return false;
   const H5FD_class_t* table = probe->cls;
   sec2_features = probe->feature_flags;

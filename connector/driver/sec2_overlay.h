@@ -22,7 +22,7 @@ class Sec2Overlay {
   explicit Sec2Overlay(const host::Api& h5) noexcept;
 
   // Whether `access_list` selects sec2, and that now has the overlay. May leave errors on the stack.
-  bool install(hid_t access_list) noexcept;
+  bool install(hid_t access_list, hid_t sec2_driver) noexcept;
   // The library makes a new table whenever it restarts.
   void library_closing() noexcept { overlaid_driver_ = H5I_INVALID_HID; }
 

@@ -46,6 +46,8 @@ std::optional<Api> Api::bind(void* library) noexcept {
                find(library, "H5VLclose_lib_context", api.close_lib_context)) ||
               (find(library, "H5VLstart_lib_state", api.start_lib_state) &&
                find(library, "H5VLfinish_lib_state", api.finish_lib_state));
+  if (find(library, "H5TSmutex_release", api.unlock)) find(library, "H5TSmutex_acquire", api.try_lock);
+  find(library, "H5P_LST_DATASET_ACCESS_ID_g", api.default_dataset_access);
   api.inner = find_inner(library);
   api.parallel = dlsym(library, "H5Pset_fapl_mpio") != nullptr;
   dlerror();  // the host must not find our failed look-ups there

@@ -14,10 +14,6 @@
   X(H5Fcreate)                    \
   X(H5Pclose_class)               \
   X(H5Pcreate)                    \
-  X(H5Pget_virtual_count)         \
-  X(H5Pget_virtual_filename)      \
-  X(H5Premove_filter)             \
-  X(H5Pset_alloc_time)            \
   X(H5Pset_chunk)                 \
   X(H5Pset_filter)                \
   X(H5Pset_fapl_core)             \
@@ -132,8 +128,13 @@ struct Api {
   herr_t (*open_lib_context)(void**) = nullptr;
   herr_t (*close_lib_context)(void*) = nullptr;
 
-  std::optional<InnerFunctions> inner;  // for shortcuts.h alone
-  bool parallel = false;                // built with MPI
+  // Null in a library that is not thread-safe.
+  herr_t (*try_lock)(unsigned count, bool* acquired) = nullptr;
+  herr_t (*unlock)(unsigned* count) = nullptr;
+
+  const hid_t* default_dataset_access = nullptr;  // only a hint: a program may have its own copy of this variable
+  std::optional<InnerFunctions> inner;
+  bool parallel = false;  // built with MPI
 
   // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.
   static std::optional<Api> bind(void* library) noexcept;

@@ -40,4 +40,27 @@ std::optional<Library> Library::bind(void* handle) noexcept {
   return library;
 }
 
+// Their usual names are macros that hide data symbols.
+void Library::learn_identifiers(hid_t file_access, hid_t transfer) noexcept {
+  const Aside aside(h5);
+  default_transfer = transfer;
+  file_access_class = h5.H5Pget_class(file_access);
+  const Id list(h5, h5.H5Pcreate(file_access_class));
+  sec2_driver = h5.H5Pset_fapl_sec2(list.get()) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
+  core_driver = h5.H5Pset_fapl_core(list.get(), 0, false) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
+}
+
+H5VL_class_t* Library::registered_native() const noexcept {
+  if (!h5.inner) return nullptr;
+  const Aside aside(h5);
+  const hid_t id = h5.H5VLget_connector_id_by_name("native");
+  void* object = h5.inner->object(id, H5I_VOL);
+  // From HDF5 2, the identifier stands for a structure that begins with a pointer to the class.
+  if (object != nullptr && version >= Version{2, 0, 0}) object = *static_cast<void**>(object);
+  h5.H5VLclose(id);
+  auto* found = static_cast<H5VL_class_t*>(object);
+  return found != nullptr && found->version == native.version && found->attr_cls.read == native.attr_cls.read ? found
+                                                                                                              : nullptr;
+}
+
 }  // namespace h5jet::host

@@ -20,11 +20,21 @@ struct Library {
   // Whether h5jet knows what this version's native connector does, beyond the layout of its class.
   [[nodiscard]] bool is_known() const { return version < Version{2, 3, 0}; }
 
+  // Due at the first file open after the library has started, with that call's property lists.
+  void learn_identifiers(hid_t file_access, hid_t transfer) noexcept;
+
+  // HDF5's own writable copy of `native`, through which it calls the native connector; or null if it cannot be found.
+  [[nodiscard]] H5VL_class_t* registered_native() const noexcept;
+
   Api h5;
   Version version;
   H5VL_class_t native;
-  std::size_t serial = 0;                    // among the libraries of the process
-  hid_t default_transfer = H5I_INVALID_HID;  // learnt from the first file open
+  std::size_t serial = 0;  // among the libraries of the process
+
+  hid_t default_transfer = H5I_INVALID_HID;
+  hid_t file_access_class = H5I_INVALID_HID;
+  hid_t sec2_driver = H5I_INVALID_HID;
+  hid_t core_driver = H5I_INVALID_HID;
 };
 
 }  // namespace h5jet::host

@@ -6,9 +6,8 @@
 
 namespace h5jet::host {
 
-// A new, empty file that exists only in memory. `beside` is any open file, from which to learn the class of access
-// lists.
-hid_t create_memory_file(const NativeFile& beside);
+// A new, empty file that exists only in memory.
+hid_t create_memory_file(const Library& library);
 
 bool names_memory_file(std::string_view name) noexcept;
 

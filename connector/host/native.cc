@@ -60,6 +60,11 @@ hid_t dataset_property(const NativeDataset& dataset, H5VL_dataset_get_t property
   return got ? arguments.args.get_dcpl.dcpl_id : H5I_INVALID_HID;  // each of these answers is one identifier
 }
 
+bool file_optional(const NativeFile& file, int operation, void* details) {
+  H5VL_optional_args_t arguments{.op_type = operation, .args = details};
+  return file.library.native.file_cls.optional(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
+}
+
 }  // namespace
 
 DirectWrite direct_write_of(const H5VL_optional_args_t& call) noexcept {
@@ -74,20 +79,21 @@ std::optional<Identity> Object::identity() const {
   arguments.args.get_info = {.fields = H5O_INFO_BASIC, .oinfo = &info};
   const H5VL_loc_params_t location = self(type);
   if (library.native.object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) < 0) return {};
-  Identity identity{.file = info.fileno, .linked = info.rc > 0};
+  Identity identity{.file = info.fileno};
   std::memcpy(identity.token.data(), &info.token, identity.token.size());
   return identity;
 }
 
 std::optional<unsigned long> Object::file_number() const {
-  if (type != H5I_FILE) {
+  if (type != H5I_FILE && type != H5I_DATASET) {
     const std::optional<Identity> found = identity();
     return found ? std::optional(found->file) : std::nullopt;
   }
   unsigned long number = 0;
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FILENO};
   arguments.args.get_fileno.fileno = &number;
-  if (library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) < 0) return {};
+  void* file = type == H5I_FILE ? pointer : NativeDataset{.library = library, .pointer = pointer}.file().pointer;
+  if (library.native.file_cls.get(file, &arguments, library.default_transfer, nullptr) < 0) return {};
   return number;
 }
 
@@ -149,13 +155,25 @@ hid_t NativeFile::access_list() const {
   return got ? arguments.args.get_fapl.fapl_id : H5I_INVALID_HID;
 }
 
+std::optional<haddr_t> NativeFile::end_of_allocation() const {
+  haddr_t end = HADDR_UNDEF;
+  H5VL_native_file_optional_args_t details;
+  details.get_eoa.eoa = &end;
+  return file_optional(*this, H5VL_NATIVE_FILE_GET_EOA, &details) ? std::optional(end) : std::nullopt;
+}
+
+bool NativeFile::has_mpi_atomicity() const {
+  constexpr int kGetMpiAtomicity = 26;  // only the headers of a parallel HDF5 name it, and its one argument
+  bool mode = false;
+  bool* details = &mode;
+  return file_optional(*this, kGetMpiAtomicity, static_cast<void*>(&details));
+}
+
 void* NativeFile::driver_handle(hid_t access_list) const {
   void* handle = nullptr;
   H5VL_native_file_optional_args_t details;
   details.get_vfd_handle = {.fapl_id = access_list, .file_handle = &handle};
-  H5VL_optional_args_t arguments{.op_type = H5VL_NATIVE_FILE_GET_VFD_HANDLE, .args = &details};
-  const bool got = library.native.file_cls.optional(pointer, &arguments, library.default_transfer, nullptr) >= 0;
-  return got ? handle : nullptr;
+  return file_optional(*this, H5VL_NATIVE_FILE_GET_VFD_HANDLE, &details) ? handle : nullptr;
 }
 
 // Asking the connector marks the file as having an identifier, which then keeps it open for ever. So this relies

@@ -17,7 +17,6 @@ using Token = std::array<std::uint8_t, H5O_MAX_TOKEN_SIZE>;
 struct Identity {
   unsigned long file = 0;  // never used again once the file has closed
   Token token{};
-  bool linked = false;
 };
 
 // What a program's H5Dwrite_chunk asks for.
@@ -33,7 +32,9 @@ struct Object {
   void* pointer = nullptr;
   H5I_type_t type = H5I_BADID;
 
+  // This reads the object's header, which in an MPI file can be a collective call.
   [[nodiscard]] std::optional<Identity> identity() const;
+  // So does this, unless the object is a file or a dataset.
   [[nodiscard]] std::optional<unsigned long> file_number() const;
   [[nodiscard]] std::string file_name() const;
   [[nodiscard]] std::string path() const;
@@ -48,7 +49,9 @@ struct NativeFile {
   void* pointer = nullptr;
 
   [[nodiscard]] std::optional<unsigned> intent() const;
-  [[nodiscard]] hid_t access_list() const;
+  [[nodiscard]] hid_t access_list() const;  // collective for an MPI file
+  [[nodiscard]] std::optional<haddr_t> end_of_allocation() const;
+  [[nodiscard]] bool has_mpi_atomicity() const;  // true for any MPI-IO file, whether the mode is on or off
   [[nodiscard]] void* driver_handle(hid_t access_list) const;
 };
 

@@ -17,6 +17,9 @@ class ChunkTable {
 
   // Empty if there is no table, and it is not worth building for this chunk and `more` others.
   std::optional<cache::StoredChunk> find(const host::NativeDataset& dataset, layout::ChunkId chunk, std::size_t more);
+  // The same for a chunk that the program has not asked for. That builds the table only if listing reads no more
+  // nodes of the index than the program has read chunks.
+  std::optional<cache::StoredChunk> find_for_prefetch(const host::NativeDataset& dataset, layout::ChunkId chunk);
 
   // Due whenever a chunk may have moved or the extent has changed.
   void drop() noexcept;
@@ -29,7 +32,9 @@ class ChunkTable {
   };
 
   std::optional<H5D_chunk_index_t> index_of(const host::NativeDataset& dataset);
-  bool is_worth_building(const host::NativeDataset& dataset, std::uint64_t lookups);
+  cache::Pin current();
+  cache::StoredChunk row_of(cache::Entry& table, layout::ChunkId chunk);
+  bool lists_at_most(const host::NativeDataset& dataset, std::uint64_t rows);
   bool is_possible(const host::NativeDataset& dataset);
   cache::Pin build(const host::NativeDataset& dataset);
   bool agrees_with_hdf5(const host::NativeDataset& dataset, layout::ChunkId chunk, const Row& row);
@@ -40,6 +45,7 @@ class ChunkTable {
   cache::Key key_;
   std::uint64_t epoch_ = 0;  // of the entry, if one was built
   std::uint64_t asked_ = 0;  // since the table was built or lost
+  layout::ChunkId last_asked_ = 0;
   std::optional<H5D_chunk_index_t> index_;
   bool impossible_ = false;
 };

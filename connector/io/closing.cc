@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/exit_status.h"
 #include "connector/host/errors.h"
 #include "connector/io/lifetime.h"
 #include "connector/io/sync.h"
@@ -10,97 +11,84 @@ namespace {
 
 constexpr std::size_t kMostClosed = 1024;
 
-void report_loss(const std::exception& error) {
-  (void)std::fprintf(stderr, "%s; the file is closed without those writes\n", message_of(error));
+void report_loss(const char* cause) noexcept {
+  (void)std::fprintf(stderr, "%s; the file is closed without those writes\n", cause);
+  fail_at_exit();
+}
+
+// Should the program never close the file again, everything else in it is then readable.
+void flush_the_rest(const host::Object& object) {
+  const host::Aside aside(object.library.h5);
+  object.flush_file();
+}
+
+void give_up(Engine& engine, Served& served, catalog::File& file) noexcept {
+  try {
+    file.unreported_loss = served.storage.failure();
+    report_loss(file.unreported_loss.c_str());
+  } catch (const std::bad_alloc&) {
+    report_loss("h5jet could not store a chunk");
+  }
+  served.invalidate();
+  engine.write_behind.discard(served.array);
 }
 
 // The first failure refuses the close. After that, or with no call left to fail, the writes are given up.
-template <typename Commit>
-void commit_or_refuse(Engine& engine, const host::Object& object, bool& refused, const Commit& commit_now) {
-  try {
-    commit_now();
-  } catch (const std::exception& error) {
-    if (engine.closing || std::exchange(refused, true)) {
-      report_loss(error);
-      return;
-    }
-    // Should the program never close it again, everything else in the file is then readable.
-    const host::Aside aside(engine.library.h5);
-    object.flush_file();
-    throw;
+// False if they were.
+bool commit_for_close(Engine& engine, Served& served, catalog::Handle& handle, void* dataset) {
+  if (!served.array.dirty.empty()) engine.write_behind.commit(served.array);
+  if (served.array.dirty.empty()) return true;
+  if (engine.closing || std::exchange(handle.close_refused, true)) {
+    give_up(engine, served, *handle.dataset->file);
+    return false;
   }
+  engine.refused_closes.push_back(dataset);
+  flush_the_rest(engine.native(dataset).object());
+  throw Error(served.storage.failure());
 }
 
-void give_up(Engine& engine, Served& served) noexcept {
-  if (!served.array.dirty.empty()) served.invalidate();
-  engine.write_behind.discard(served.array);
-  served.storage.let_go();
-}
-
-// Only such a dataset can be opened again to commit its chunks.
-bool can_reopen(Engine& engine, const catalog::Dataset& dataset, void* pointer, bool dirty) {
-  const catalog::File& file = *dataset.file;
-  if (engine.closing || file.handles.empty() || engine.catalog.is_mounted(file.number)) return false;
-  if (!dirty) return true;
-  const std::optional<host::Identity> identity = engine.native(pointer).object().identity();
-  return identity && identity->linked;
-}
-
-void limit_closed(Engine& engine) {
-  if (engine.catalog.closed().size() <= kMostClosed) return;
-  try {
-    // A quarter at a time, so that their chunks are encoded in parallel.
-    const auto oldest = engine.catalog.closed().begin();
-    const std::vector<catalog::DatasetPtr> surplus(oldest, std::next(oldest, kMostClosed / 4));
-    commit(engine, surplus);
-    for (const catalog::DatasetPtr& dataset : surplus) {
-      if (dataset->handles.empty()) engine.catalog.forget(*dataset);
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the file's next write, flush or close reports it
+// HDF5 may close them itself under the strong close degree, and could not go on if one refused.
+void let_datasets_close(Engine& engine, const catalog::File& file) {
+  for (const auto& [token, dataset] : file.datasets) {
+    for (void* pointer : dataset->handles) engine.catalog.find(pointer)->close_refused = true;
   }
 }
 
 }  // namespace
 
-void before_dataset_close(Engine& engine, void* dataset) {
+bool before_dataset_close(Engine& engine, void* dataset) {
   catalog::Handle* handle = engine.catalog.find(dataset);
-  if (handle == nullptr) return;
+  if (handle == nullptr) return false;
   const catalog::DatasetPtr closing = handle->dataset;
   const std::shared_ptr<Served> served = served_of(*closing);
-  bool keep = served || closing->refusal.value_or(Reason::not_chunked) != Reason::not_chunked;
-  if (keep && closing->handles.size() == 1) {
-    const bool dirty = served && !served->array.dirty.empty();
-    keep = can_reopen(engine, *closing, dataset, dirty);
-    if (dirty && keep) {
-      served->storage.remember_name();
-    } else if (dirty && !closing->file->inherited) {
-      std::erase(engine.refused_closes, dataset);
-      engine.refused_closes.push_back(dataset);
-      commit_or_refuse(engine, engine.native(dataset).object(), handle->close_refused,
-                       [&] { commit(engine, closing); });
-      engine.refused_closes.pop_back();
-    }
-    if (served && !keep) give_up(engine, *served);
-    if (served) served->closed();
+  // Its description is worth keeping if that took some finding out, and if the file's close will be seen.
+  const Reason refusal = closing->refusal.value_or(Reason::not_chunked);
+  bool keep = (served || (refusal != Reason::not_chunked && refusal != Reason::mpi)) && !engine.closing &&
+              !closing->file->handles.empty();
+  if (served && closing->handles.size() == 1) {
+    keep = commit_for_close(engine, *served, *handle, dataset) && keep;
+    served->closed();
   }
   std::erase(engine.refused_closes, dataset);
   engine.catalog.remove_handle(dataset, keep);
-  limit_closed(engine);
+  if (engine.catalog.closed().size() > kMostClosed)
+    engine.catalog.forget(*catalog::DatasetPtr(engine.catalog.closed().front()));
+  return closing->file->written;
 }
 
-void before_group_close(Engine& engine, void* group) {
-  if (engine.write_behind.empty() || engine.catalog.closed().empty()) return;
-  const std::optional<host::Identity> identity = engine.object(group, H5I_GROUP).identity();
-  if (!identity || !identity->linked) commit_closed(engine);  // its datasets go with it
-}
-
-void before_file_close(Engine& engine, void* file) {
+bool before_file_close(Engine& engine, void* file) {
   const std::shared_ptr<catalog::File> closing = engine.catalog.file_of_handle(file);
-  if (!closing) return;
-  if (!closing->inherited) {
-    commit_or_refuse(engine, engine.object(file, H5I_FILE), closing->close_refused, [&] { commit(engine, *closing); });
+  if (!closing) return false;
+  try {
+    commit(engine, *closing);
+  } catch (const std::exception&) {
+    if (!engine.closing && !std::exchange(closing->close_refused, true)) {
+      flush_the_rest(engine.object(file, H5I_FILE));
+      throw;
+    }
+    let_datasets_close(engine, *closing);  // each gets one more try
   }
-  // Open datasets, and other handles of the file, keep their chunks for a later try.
+  close_abandoned_datasets(engine, closing.get());
   if (closing->handles.size() == 1) {
     for (auto next = closing->datasets.begin(); next != closing->datasets.end();) {
       const catalog::DatasetPtr dataset = next++->second;
@@ -108,30 +96,28 @@ void before_file_close(Engine& engine, void* file) {
     }
   }
   engine.catalog.remove_file_handle(file);
+  return closing->written;
+}
+
+void after_failed_close(Engine& engine) noexcept {
+  if (!engine.closing) return;
+  (void)std::fprintf(stderr, "h5jet: HDF5 could not store a file's last writes at exit: %s\n",
+                     host::innermost_error(engine.library.h5));
+  fail_at_exit();
 }
 
 void before_library_close(Engine& engine) noexcept {
   engine.closing = true;
   try {
     notice_fork(engine);
-    // Now, while HDF5 can still open a dataset. The closes that follow report what is left.
-    commit_all(engine);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): HDF5 then encodes the chunks
   }
-  for (auto next = engine.catalog.closed().begin(); next != engine.catalog.closed().end();) {
-    const catalog::DatasetPtr dataset = *next++;
-    const std::shared_ptr<Served> served = served_of(*dataset);
-    try {
-      if (served && !served->array.dirty.empty() && !dataset->file->inherited) throw Error(served->storage.failure());
-    } catch (const std::exception& error) {
-      report_loss(error);
-    }
-    engine.catalog.forget(*dataset);
-  }
-  close_abandoned_datasets(engine);
+  store_everything(engine);  // together, so that they are encoded in parallel; the closes report what is left
+  forget_closed_datasets(engine);
+  close_abandoned_datasets(engine, nullptr);
 }
 
-void close_abandoned_datasets(Engine& engine) noexcept {
+void close_abandoned_datasets(Engine& engine, const catalog::File* file) noexcept {
   if (engine.refused_closes.empty()) return;
   const host::Api& h5 = engine.library.h5;
   const host::Aside aside(h5);
@@ -143,6 +129,7 @@ void close_abandoned_datasets(Engine& engine) noexcept {
       return;
     }
     for (void* dataset : std::vector(engine.refused_closes)) {
+      if (file != nullptr && engine.catalog.find(dataset)->dataset->file.get() != file) continue;
       if (std::ranges::any_of(open, [&](hid_t id) { return h5.H5VLobject(id) == dataset; })) continue;
       before_dataset_close(engine, dataset);
       engine.native(dataset).close();

@@ -17,9 +17,7 @@ DatasetStorage::DatasetStorage(Engine& engine, catalog::Dataset& dataset, const 
       description_(description),
       table_(engine, *dataset.file, description.grid, name) {}
 
-host::NativeDataset DatasetStorage::native() const {
-  return engine_.native(dataset_.handles.empty() ? own_handle_ : dataset_.handles.front());
-}
+host::NativeDataset DatasetStorage::native() const { return engine_.native(dataset_.handles.front()); }
 
 bool DatasetStorage::is_unfiltered(cache::ChunkId chunk) const {
   const layout::Grid& grid = description_.grid;
@@ -28,13 +26,20 @@ bool DatasetStorage::is_unfiltered(cache::ChunkId chunk) const {
 
 std::optional<cache::StoredChunk> DatasetStorage::locate(cache::ChunkId chunk, std::size_t more) {
   if (health_ != Health::kSound) return std::nullopt;
-  if (std::optional<cache::StoredChunk> stored = table_.find(native(), chunk, more)) {
-    if (is_unfiltered(chunk)) stored->mask = kNoFilters;
-    return stored;
-  }
+  if (const auto stored = table_.find(native(), chunk, more)) return with_true_mask(chunk, stored);
   const std::optional<std::size_t> size = native().chunk_size(description_.grid.box_of(chunk).start.data());
   if (!size) return std::nullopt;
   return cache::StoredChunk{.size = *size};
+}
+
+std::optional<cache::StoredChunk> DatasetStorage::locate_for_prefetch(cache::ChunkId chunk) {
+  return health_ == Health::kSound ? with_true_mask(chunk, table_.find_for_prefetch(native(), chunk)) : std::nullopt;
+}
+
+std::optional<cache::StoredChunk> DatasetStorage::with_true_mask(cache::ChunkId chunk,
+                                                                 std::optional<cache::StoredChunk> stored) const {
+  if (stored && is_unfiltered(chunk)) stored->mask = kNoFilters;
+  return stored;
 }
 
 bool DatasetStorage::fetch(cache::ChunkId chunk, Bytes stored, std::uint32_t& mask) {
@@ -81,25 +86,27 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   if (health_ == Health::kBeyondRepair) return false;
   const host::Aside aside(engine_.library.h5);
   table_.drop();
-  if (dataset_.handles.empty()) open_own_handle();
   const layout::Box box = description_.grid.box_of(chunk);
   const bool after_failure = health_ == Health::kUnindexed;
-  if (native().pointer != nullptr && store(box, data, encoded, unmasked) && (!after_failure || enter_in_index(box))) {
+  if (store(box, data, encoded, unmasked) && (!after_failure || enter_in_index(box))) {
     health_ = Health::kSound;
     if (last_commits_[0] != chunk) last_commits_ = {chunk, last_commits_[0]};
     return true;
   }
   keep_cause();
   dataset_.file->failing = true;
-  if (health_ != Health::kSound) open_own_handle();
   return false;
+}
+
+bool DatasetStorage::has_room(std::size_t waiting_bytes) noexcept {
+  const DiskRoom::Verdict verdict = room_in(native(), *dataset_.file, waiting_bytes, description_.chunk_bytes());
+  room_is_known_ = verdict != DiskRoom::Verdict::kUnknown;
+  return verdict != DiskRoom::Verdict::kShort;
 }
 
 std::size_t DatasetStorage::replaced_size(cache::ChunkId chunk) noexcept {
   if (health_ != Health::kSound) return 0;
   const host::Aside aside(engine_.library.h5);
-  if (dataset_.handles.empty()) open_own_handle();
-  if (native().pointer == nullptr) return 0;
   return native().chunk_size(description_.grid.box_of(chunk).start.data()).value_or(0);
 }
 
@@ -143,7 +150,7 @@ std::optional<DatasetStorage::Record> DatasetStorage::look_up(const layout::Box&
   if (!size) return std::nullopt;
   std::uint32_t mask = 0;
   if (*size > 0) {
-    const cache::Scratch stored(engine_.cache, *size);
+    const cache::Scratch stored(engine_.cache(), *size);
     if (!stored) return Record{.size = *size};
     if (!native().read_chunk(box.start.data(), stored.bytes(), mask)) return std::nullopt;
   }
@@ -155,34 +162,13 @@ bool DatasetStorage::enter_in_index(const layout::Box& box) {
   const hsize_t* offset = box.start.data();
   const std::optional<std::size_t> size = native().chunk_size(offset);
   if (!size) return false;
-  const cache::Scratch padded(engine_.cache, *size + 1);
+  const cache::Scratch padded(engine_.cache(), *size + 1);
   if (!padded) return false;
   padded.bytes().back() = std::byte{0};
   const Bytes stored = padded.bytes().first(*size);
   std::uint32_t mask = 0;
   return native().read_chunk(offset, stored, mask) && native().write_chunk(offset, padded.bytes(), mask) &&
          native().write_chunk(offset, stored, mask);
-}
-
-void DatasetStorage::open_own_handle() {
-  if (own_handle_ != nullptr) return;
-  const catalog::File& file = *dataset_.file;
-  const host::Identity identity{.file = file.number, .token = dataset_.token};
-  if (!dataset_.handles.empty()) {
-    own_handle_ = native().object().open_dataset(identity);
-  } else if (!file.handles.empty()) {
-    own_handle_ = engine_.object(file.handles.front(), H5I_FILE).open_dataset(identity);
-  }
-}
-
-void DatasetStorage::end_commits() noexcept {
-  if (health_ == Health::kSound) let_go();
-}
-
-void DatasetStorage::let_go() noexcept {
-  if (own_handle_ == nullptr) return;
-  const host::Aside aside(engine_.library.h5);
-  engine_.native(std::exchange(own_handle_, nullptr)).close();
 }
 
 void DatasetStorage::keep_cause() noexcept {
@@ -193,21 +179,22 @@ void DatasetStorage::keep_cause() noexcept {
   }
 }
 
-void DatasetStorage::remember_name() noexcept {
-  if (!name_.empty() || dataset_.handles.empty()) return;
+std::string DatasetStorage::failure() const {
   const host::Aside aside(engine_.library.h5);
   const host::Object object = native().object();
-  try {
-    const std::string path = object.path();
-    name_ = (path.empty() ? "an unnamed dataset" : "dataset \"" + path + "\"") + " in \"" + object.file_name() + "\"";
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no reason to refuse a close
-  }
+  const std::string path = object.path();
+  return "h5jet could not store a chunk of " + (path.empty() ? "an unnamed dataset" : "dataset \"" + path + "\"") +
+         " in \"" + object.file_name() + "\": " + (cause_.empty() ? "out of memory" : cause_);
 }
 
-std::string DatasetStorage::failure() {
-  remember_name();
-  return "h5jet could not store a chunk of " + (name_.empty() ? "a dataset" : name_) + ": " +
-         (cause_.empty() ? "out of memory" : cause_);
+DiskRoom::Verdict room_in(const host::NativeDataset& dataset, catalog::File& file, std::uint64_t wanted,
+                          std::uint64_t added) noexcept {
+  if (file.description->driver == describe::Driver::kCore) return DiskRoom::Verdict::kAssured;
+  const auto file_end = [&] {
+    const host::Aside aside(dataset.library.h5);
+    return dataset.file().end_of_allocation().value_or(HADDR_MAX);
+  };
+  return file.room.check(file.description->descriptor, wanted, added, std::cref(file_end));
 }
 
 }  // namespace h5jet::io

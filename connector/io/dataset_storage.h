@@ -11,20 +11,20 @@
 namespace h5jet::io {
 
 // A failed write leaves HDF5's index pointing at space that it has freed. The only record of the chunk's new place is
-// the dataset's memory of its last look-up. So after a failure the dataset is held open, and nothing else of it is
+// the dataset's memory of its last look-up. So after a failure nothing else of the dataset is
 // looked up until that chunk is stored and entered in the index.
 class DatasetStorage final : public cache::Storage {
  public:
   DatasetStorage(Engine& engine, catalog::Dataset& dataset, const describe::Dataset& description, std::uint64_t name);
-  DatasetStorage(const DatasetStorage&) = delete;
-  DatasetStorage& operator=(const DatasetStorage&) = delete;
-  ~DatasetStorage() override { let_go(); }
 
   std::optional<cache::StoredChunk> locate(cache::ChunkId chunk, std::size_t more) override;
+  std::optional<cache::StoredChunk> locate_for_prefetch(cache::ChunkId chunk) override;
   bool fetch(cache::ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
   bool decode(cache::ChunkId chunk, Bytes data) override;
   bool commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
-  void end_commits() noexcept override;
+  bool has_room(std::size_t waiting_bytes) noexcept override;
+  // As `has_room` last found it.
+  [[nodiscard]] bool room_is_known() const { return room_is_known_; }
 
   [[nodiscard]] bool reuses_holes() const override { return dataset_.file->reuses_holes; }
   std::size_t replaced_size(cache::ChunkId chunk) noexcept override;
@@ -39,14 +39,8 @@ class DatasetStorage final : public cache::Storage {
 
   void forget_addresses() noexcept { table_.drop(); }
 
-  // Due before the last handle closes over dirty chunks, since a dataset opened by its token has no name.
-  void remember_name() noexcept;
   // Names the dataset, and why its last commit failed.
-  std::string failure();
-
-  // Closes the dataset if a failure has held it open.
-  void let_go() noexcept;
-  [[nodiscard]] bool holds_dataset() const { return own_handle_ != nullptr; }
+  [[nodiscard]] std::string failure() const;
 
  private:
   enum class Health : std::uint8_t {
@@ -62,7 +56,8 @@ class DatasetStorage final : public cache::Storage {
   };
 
   [[nodiscard]] host::NativeDataset native() const;
-  void open_own_handle();
+  [[nodiscard]] std::optional<cache::StoredChunk> with_true_mask(cache::ChunkId chunk,
+                                                                 std::optional<cache::StoredChunk> stored) const;
   [[nodiscard]] bool is_unfiltered(cache::ChunkId chunk) const;
   bool transfer(const layout::Box& box, void* read_into, const void* write_from) const;
   bool store(const layout::Box& box, ConstBytes data, ConstBytes encoded, bool unmasked);
@@ -74,11 +69,14 @@ class DatasetStorage final : public cache::Storage {
   catalog::Dataset& dataset_;
   const describe::Dataset& description_;
   ChunkTable table_;
-  void* own_handle_ = nullptr;
+  bool room_is_known_ = true;
   Health health_ = Health::kSound;
   std::array<std::optional<cache::ChunkId>, 2> last_commits_;  // of different chunks, the latest first
-  std::string name_;
   std::string cause_;
 };
+
+// Whether the file of an open dataset has room for `wanted` more bytes, of which `added` are new since the last call.
+DiskRoom::Verdict room_in(const host::NativeDataset& dataset, catalog::File& file, std::uint64_t wanted,
+                          std::uint64_t added) noexcept;
 
 }  // namespace h5jet::io

@@ -6,8 +6,8 @@
 namespace h5jet::io {
 
 // These follow a success of the native connector, and never fail.
-void file_opened(Engine& engine, void* file, std::optional<float> w0) noexcept;
-void dataset_opened(Engine& engine, void* dataset, std::optional<float> w0) noexcept;
+void file_opened(Engine& engine, void* file, hid_t access_list = H5I_INVALID_HID) noexcept;
+void dataset_opened(Engine& engine, void* dataset, hid_t access_list = H5I_INVALID_HID) noexcept;
 void dataset_created(Engine& engine, void* dataset, hid_t creation_list, hid_t access_list) noexcept;
 void reclaiming_started(Engine& engine, void* file) noexcept;
 
@@ -23,13 +23,15 @@ void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& 
 void before_mount(Engine& engine, const host::Object& parent, void* child);
 
 // These throw to refuse a close, once, when writes cannot be stored: the file is then flushed and stays open. The
-// next close tries again, and reports any loss on stderr.
-void before_dataset_close(Engine& engine, void* dataset);
-void before_group_close(Engine& engine, void* group);
-void before_file_close(Engine& engine, void* file);
+// dataset's next close tries again. If that fails too, the writes are given up: h5jet says so on stderr, and the
+// process cannot exit with status 0. Both say whether the process has written to the file.
+bool before_dataset_close(Engine& engine, void* dataset);
+bool before_file_close(Engine& engine, void* file);
+// The native connector has failed to close something in such a file. At exit nobody else would hear of it.
+void after_failed_close(Engine& engine) noexcept;
 void before_library_close(Engine& engine) noexcept;
 
-// H5Dclose drops the identifier even when the close is refused. This closes such datasets, and so their files.
-void close_abandoned_datasets(Engine& engine) noexcept;
+// H5Dclose drops the identifier even when the close is refused. This closes such datasets of one file, or of all.
+void close_abandoned_datasets(Engine& engine, const catalog::File* file) noexcept;
 
 }  // namespace h5jet::io

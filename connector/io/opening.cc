@@ -20,52 +20,50 @@ std::shared_ptr<Served> served_by(const catalog::Handle* handle) {
 
 }  // namespace
 
-void file_opened(Engine& engine, void* file, std::optional<float> w0) noexcept {
+void file_opened(Engine& engine, void* file, hid_t access_list) noexcept {
   if (engine.catalog.file_of_handle(file)) return;
+  const host::Aside aside(engine.library.h5);
+  std::optional<describe::File> description;
+  if (access_list >= 0)
+    description = describe::describe_file({.library = engine.library, .pointer = file}, access_list);
+  engine.saw_mpi_file = engine.saw_mpi_file || (description && description->driver == describe::Driver::kMpi);
   try {
     if (const std::optional<unsigned long> number = engine.object(file, H5I_FILE).file_number()) {
       catalog::File& entry = engine.catalog.add_file_handle(file, *number);
-      if (!entry.w0) entry.w0 = w0;
+      if (!entry.description) entry.description = description;
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a file that is not seen opening is handled too
   }
 }
 
 // Even a handle that is never used keeps HDF5's own caches and the dataset's access properties alive.
-void dataset_opened(Engine& engine, void* dataset, std::optional<float> w0) noexcept {
+void dataset_opened(Engine& engine, void* dataset, hid_t access_list) noexcept {
   try {
-    attach(engine, dataset).w0 = w0;
+    catalog::Dataset& opened = *attach(engine, dataset).dataset;
+    if (opened.handles.size() > 1) return;
+    opened.chunk_cache =
+        access_list < 0 ? describe::ChunkCache{} : describe::describe_chunk_cache(engine.library.h5, access_list);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its first use tries again
   }
 }
 
 void dataset_created(Engine& engine, void* dataset, hid_t creation_list, hid_t access_list) noexcept {
-  const std::optional<host::Identity> identity = engine.native(dataset).object().identity();
-  if (!identity) {
-    forget_closed_datasets(engine);
-    return;
-  }
-  if (const catalog::DatasetPtr deleted = engine.catalog.dataset_named(*identity)) engine.catalog.forget(*deleted);
   try {
-    catalog::Handle& handle = engine.catalog.add_handle(dataset, *identity);
-    handle.dataset->refusal = describe::refuse_layout(engine.library.h5, creation_list);
-    if (!handle.dataset->refusal) handle.w0 = describe::own_w0(engine.library.h5, access_list);
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): its first use tries again
+    catalog::Dataset& created = *attach(engine, dataset, true).dataset;
+    if (!created.refusal) created.refusal = describe::refuse_layout(engine.library.h5, creation_list);
+    if (!created.refusal) created.chunk_cache = describe::describe_chunk_cache(engine.library.h5, access_list);
+  } catch (const std::exception&) {
+    forget_closed_datasets(engine);  // its first use tries again
   }
 }
 
 void forget_closed_datasets(Engine& engine) noexcept {
-  const std::list<catalog::DatasetPtr>& closed = engine.catalog.closed();
-  for (auto next = closed.begin(); next != closed.end();) {
-    const catalog::DatasetPtr dataset = *next++;
-    const std::shared_ptr<Served> served = served_of(*dataset);
-    if (!served || served->array.dirty.empty()) engine.catalog.forget(*dataset);
-  }
+  while (!engine.catalog.closed().empty()) engine.catalog.forget(*catalog::DatasetPtr(engine.catalog.closed().front()));
 }
 
 void before_resize(Engine& engine, void* dataset, const hsize_t* extent) {
   const catalog::DatasetPtr target = attach(engine, dataset).dataset;
-  target->file->inherited = false;
+  if (target->contents) describe_once(engine, *target, dataset);
   const std::shared_ptr<Served> served = served_of(*target);
   if (served && !only_grows(*served, extent)) before_native_use(engine, dataset, true);
 }
@@ -102,7 +100,7 @@ void after_direct_write(Engine& engine, void* dataset, const host::DirectWrite& 
   if (!served) return;
   served->written_directly = served->description.grid.chunk_at(write.offset);
   if (served->written_directly) served->storage.displace_last_lookup(*served->written_directly);
-  served->left_to_hdf5 = served->left_to_hdf5 || write.mask != 0;
+  if (write.mask != 0) served->left_to_hdf5 = Reason::filter;
 }
 
 void reclaiming_started(Engine& engine, void* file) noexcept {
@@ -110,8 +108,8 @@ void reclaiming_started(Engine& engine, void* file) noexcept {
 }
 
 void before_mount(Engine& engine, const host::Object& parent, void* child) {
-  commit_closed(engine);
   for (const host::Object& side : {parent, engine.object(child, H5I_FILE)}) {
+    if (!can_ask_file_of(engine, side)) continue;
     if (const std::optional<unsigned long> number = side.file_number()) engine.catalog.note_mounted(*number);
   }
 }

@@ -17,18 +17,22 @@ namespace {
 constexpr std::size_t kSmallCall = kMiB;  // of chunks: what HDF5's own cache holds
 constexpr std::size_t kWindowDivisor = 8;
 constexpr std::size_t kFewestSegments = 16;
-constexpr std::size_t kMostSegments = std::size_t{1} << 21U;
+constexpr std::size_t kMostSegments = std::size_t{1} << 18U;
 
 std::optional<Reason> run_plan(Engine& engine, const Request& request, const layout::Plan& plan) {
   Served& served = *request.served;
   if (plan.size() <= kSmallCall / served.array.chunk_bytes() && served.handovers.take_turn_off()) {
     return Reason::alternating;
   }
+  const bool fits_stock_cache = plan.size() == 1 && served.array.chunk_bytes() <= served.stock_cache_bytes;
+  const auto only_chunk = fits_stock_cache ? std::optional(plan.piece(0).chunk) : std::nullopt;
+  if (served.freshness.may_have_changed(only_chunk, served.refuses_writes != Reason::read_only)) served.distrust();
   if (request.direction == Direction::kRead) {
     const PlannedRead reading(served.description, plan, *request.conversion, request.buffer,
                               request.selections.file.elements);
-    return cache::read(engine.cache, served.array, reading, request.w0);
+    return cache::read(engine.cache(), served.array, reading, request.w0);
   }
+  request.dataset->file->written = request.dataset->file->unflushed = true;
   const PlannedWrite writing(served.description, plan, *request.conversion, request.buffer,
                              request.selections.file.may_repeat);
   return cache::write(engine.write_behind, served.array, writing, request.w0);
@@ -46,7 +50,7 @@ std::optional<Reason> run_box(Engine& engine, const Request& request, const layo
 
 std::optional<Reason> run_windows(Engine& engine, const Request& request) {
   const auto& [file, memory] = request.selections;
-  const std::size_t affordable = engine.cache.budget() / kWindowDivisor / layout::RunPlan::kBytesPerSegment;
+  const std::size_t affordable = engine.cache().budget() / kWindowDivisor / layout::RunPlan::kBytesPerSegment;
   const std::size_t most =
       std::min<std::uint64_t>(file.elements, std::clamp(affordable, kFewestSegments, kMostSegments));
   // HDF5 leaves an element of the buffer that is named twice with the value from the later chunk.
@@ -57,11 +61,11 @@ std::optional<Reason> run_windows(Engine& engine, const Request& request) {
   describe::RunCursor memory_runs(engine.library.h5, memory);
   cache::Reservation reservation;
   std::size_t capacity = std::min(most, 64 * kFewestSegments);
-  if (!engine.cache.reserve(reservation, capacity * layout::RunPlan::kBytesPerSegment)) return Reason::budget;
+  if (!engine.cache().reserve(reservation, capacity * layout::RunPlan::kBytesPerSegment)) return Reason::budget;
   layout::RunPlan plan(request.served->description.grid, capacity);
   const auto enlarge = [&] {
     const std::size_t more = std::min(capacity, most - capacity);
-    if (more == 0 || !engine.cache.reserve(reservation, more * layout::RunPlan::kBytesPerSegment)) return false;
+    if (more == 0 || !engine.cache().reserve(reservation, more * layout::RunPlan::kBytesPerSegment)) return false;
     plan.set_capacity(capacity += more);
     return true;
   };
@@ -96,7 +100,7 @@ Bytes overwritten_by(const Request& request) {
 
 std::optional<Reason> run(Engine& engine, const Request& request) {
   const auto& [file, memory] = request.selections;
-  if (request.direction == Direction::kRead) cache::prefault(engine.cache.workers(), overwritten_by(request));
+  if (request.direction == Direction::kRead) cache::prefault(engine.cache().workers(), overwritten_by(request));
   if (file.is_box && memory.is_box) {
     if (const std::optional<layout::Strides> strides = layout::matching_strides(file.box, memory.box, memory.extent)) {
       return run_box(engine, request, *strides);

@@ -16,8 +16,8 @@ namespace {
 
 constexpr float kHdf5DefaultW0 = 0.75F;
 
-float w0_of(const catalog::Handle& handle) {
-  const float own = handle.w0.value_or(handle.dataset->file->w0.value_or(kHdf5DefaultW0));
+float w0_of(const catalog::Dataset& dataset) {
+  const float own = dataset.chunk_cache.w0.value_or(dataset.file->description->chunk_cache.w0.value_or(kHdf5DefaultW0));
   return own == kHdf5DefaultW0 ? static_cast<float>(settings().w0) : own;
 }
 
@@ -50,14 +50,14 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
   request.direction = call.direction;
   request.dataset = handle.dataset;
   request.served = served_of(*handle.dataset);
-  request.w0 = w0_of(handle);
+  request.w0 = w0_of(*handle.dataset);
   request.buffer = const_cast<void*>(call.buffers[index]);
 
   Served& served = *request.served;
   served.notice_virtual_writes();
   if (const std::optional<Reason> refusal = check_filters(engine, pointer, handle, served)) return refusal;
   if (call.direction == Direction::kWrite && served.refuses_writes) return served.refuses_writes;
-  if (served.is_left_to_hdf5()) return Reason::filter;
+  if (const std::optional<Reason> refusal = served.why_left_to_hdf5()) return refusal;
   request.conversion = served.conversion(pointer, call.memory_types[index], call.direction);
   if (!request.conversion || !request.conversion->suits_this_thread()) return Reason::conversion;
   if (const auto refusal = describe::refuse_transfer(engine.library, call.transfer_list, *request.conversion)) {
@@ -84,7 +84,16 @@ std::optional<Reason> check_all(Engine& engine, const Call& call) {
   return std::nullopt;
 }
 
+// Where room on the disk is not assured, no more waits than would in HDF5's own cache, so that a full disk shows as
+// early.
+bool may_defer(const Served& served) {
+  if (!settings().write_behind || !served.array.keeps_chunks) return false;
+  return served.storage.room_is_known() ||
+         served.array.dirty.size() * served.array.chunk_bytes() <= served.stock_cache_bytes;
+}
+
 std::optional<Reason> try_serving(Engine& engine, const Call& call) {
+  if (call.through_native_connector) return Reason::native_connector;
   if (call.datasets.size() > 1) {
     if (const std::optional<Reason> refusal = check_all(engine, call)) return refusal;
   }
@@ -95,8 +104,8 @@ std::optional<Reason> try_serving(Engine& engine, const Call& call) {
     if (refusal) return refusal;
     request.served->handovers.note_served();
     if (call.direction == Direction::kWrite) {
-      if (!settings().write_behind) commit(engine, request.dataset);
-      report_setbacks(*request.dataset->file);
+      if (!may_defer(*request.served)) commit(engine, *request.dataset);
+      report_failures(*request.dataset->file);
     }
   }
   return std::nullopt;
@@ -106,39 +115,62 @@ bool selects_nothing(const host::Api& h5, hid_t space) {
   return h5.H5Iget_type(space) == H5I_DATASPACE && h5.H5Sget_select_npoints(space) == 0;
 }
 
-void hand_over(Engine& engine, const Call& call, std::size_t index, std::optional<StandIn>& stand_in) {
+std::uint64_t bytes_of_write(const host::NativeDataset& dataset, hid_t file_space) {
+  const host::Api& h5 = dataset.library.h5;
+  const host::Aside aside(h5);
+  const host::Id whole(h5, h5.H5Iget_type(file_space) == H5I_DATASPACE ? H5I_INVALID_HID : dataset.space());
+  const hssize_t elements = h5.H5Sget_select_npoints(whole ? whole.get() : file_space);
+  return std::max<hssize_t>(elements, 0) * h5.H5Tget_size(host::Id(h5, dataset.type()).get());
+}
+
+// A native write must not take the room that the waiting chunks count on. False if room is short.
+bool keep_room_for_waiting_chunks(Engine& engine, catalog::File& file, void* dataset, hid_t file_space) {
+  if (file.description->descriptor < 0) return true;
+  const std::uint64_t bytes = bytes_of_write(engine.native(dataset), file_space);
+  const std::uint64_t wanted = engine.write_behind.waiting_bytes() + bytes;
+  if (room_in(engine.native(dataset), file, wanted, bytes) != DiskRoom::Verdict::kShort) return true;
+  store_own(engine);
+  return false;
+}
+
+void hand_over(Engine& engine, const Call& call, std::size_t index, Reason reason) {
   void* pointer = call.datasets[index];
   const catalog::DatasetPtr dataset = attach(engine, pointer).dataset;
   const bool writing = call.direction == Direction::kWrite;
-  if (const std::shared_ptr<Served> served = served_of(*dataset)) {
-    if (selects_nothing(engine.library.h5, call.file_spaces[index])) return;
-    if (dataset->file->inherited && !served->array.dirty.empty() && call.datasets.size() == 1) {
-      stand_in.emplace(engine, *served, pointer, call.file_spaces[index]);
-      return;
-    }
-    if (writing || !served->array.dirty.empty()) served->handovers.note_handover();
-    if (writing && !served->array.format->pipeline.can_decode()) served->left_to_hdf5 = true;
+  const std::shared_ptr<Served> served = served_of(*dataset);
+  if (served && selects_nothing(engine.library.h5, call.file_spaces[index])) return;
+  bool has_room = true;
+  if (writing && (served || !engine.write_behind.empty())) {
+    has_room = keep_room_for_waiting_chunks(engine, *dataset->file, pointer, call.file_spaces[index]);
   }
+  if (served && (writing || !served->array.dirty.empty())) served->handovers.note_handover();
   before_native_use(engine, pointer, writing);
+  if (!writing) return;
+  dataset->file->written = true;
+  if (const std::shared_ptr<Served> current = served_of(*dataset); current && !current->left_to_hdf5) {
+    // A served read would make HDF5 store what it has cached, and drop it if that fails.
+    if (!has_room || reason == Reason::disk_space) current->left_to_hdf5 = Reason::disk_space;
+    if (!current->array.format->pipeline.can_decode()) current->left_to_hdf5 = Reason::filter;
+  }
 }
 
 }  // namespace
 
-std::optional<Reason> serve(Engine& engine, const Call& call, std::optional<StandIn>& stand_in) {
-  if (review_share()) engine.cache.shrink(current_share().budget, current_share().threads);
+std::optional<Reason> serve(Engine& engine, const Call& call) {
+  if (review_share()) engine.cache().shrink(current_share().budget, current_share().threads);
   if (call.direction == Direction::kWrite) {
-    for (void* pointer : call.datasets) before_write(engine, attach(engine, pointer).dataset->file);
+    for (void* pointer : call.datasets) {
+      // What has failed in the file gets another try.
+      if (const std::shared_ptr<catalog::File> file = attach(engine, pointer).dataset->file; file->failing)
+        commit(engine, *file);
+    }
   }
-  std::optional<Reason> refusal;
-  try {
-    refusal = try_serving(engine, call);
-  } catch (const std::bad_alloc&) {
-    refusal = Reason::budget;
-  }
+  const std::optional<Reason> refusal = try_serving(engine, call);
   if (!refusal) return std::nullopt;
   // The native connector is about to find the same fault, and its report should be the only one.
   if (refusal == Reason::bad_chunk) engine.library.h5.H5Eclear2(H5E_DEFAULT);
-  for (std::size_t i = 0; i < call.datasets.size(); ++i) hand_over(engine, call, i, stand_in);
+  if (engine.cache().buffers().take_failure()) throw std::bad_alloc();  // HDF5 would find no memory either
+  for (std::size_t i = 0; i < call.datasets.size(); ++i) hand_over(engine, call, i, *refusal);
   return refusal;
 }
 

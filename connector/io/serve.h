@@ -5,7 +5,6 @@
 #include <span>
 
 #include "connector/io/served.h"
-#include "connector/io/stand_in.h"
 
 namespace h5jet::io {
 
@@ -18,11 +17,12 @@ struct Call {
   const hid_t* file_spaces;
   hid_t transfer_list;
   const void* const* buffers;
+  bool through_native_connector;
 };
 
 // Empty if the whole call was served. Otherwise it is ready for the native connector, whatever part of it was done.
-// Throws if the call must fail, because an earlier write to the file cannot be stored.
-// A read that gets a `stand_in` must be from that.
-std::optional<Reason> serve(Engine& engine, const Call& call, std::optional<StandIn>& stand_in);
+// Throws Error if the call must fail, because a write to the file cannot be stored; and std::bad_alloc if memory is
+// short.
+std::optional<Reason> serve(Engine& engine, const Call& call);
 
 }  // namespace h5jet::io

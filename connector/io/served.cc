@@ -22,9 +22,32 @@ std::shared_ptr<const cache::Format> format_of(const describe::Dataset& descript
 
 // The same for a file that is opened again under the same name.
 std::uint64_t lasting_name(const Engine& engine, const catalog::Dataset& dataset, void* pointer) {
-  std::string name = engine.native(pointer).object().file_name();
-  name.append(reinterpret_cast<const char*>(dataset.token.data()), dataset.token.size());
-  return std::hash<std::string>{}(name) + engine.library.serial;
+  std::optional<std::uint64_t>& file = dataset.file->name_hash;
+  if (!file) file = std::hash<std::string>{}(engine.native(pointer).object().file_name()) + engine.library.serial;
+  const std::string_view token(reinterpret_cast<const char*>(dataset.token.data()), dataset.token.size());
+  return cache::mix(*file) + std::hash<std::string_view>{}(token);
+}
+
+// True if the description still holds.
+bool check_after_reopen(Served& served, void* pointer) {
+  const FileWatch::Change change = served.freshness.at_reopen();
+  if (change == FileWatch::Change::kNone) return true;
+  if (change == FileWatch::Change::kSeen) return false;
+  served.distrust();
+  const host::Api& h5 = served.engine.library.h5;
+  const host::Aside aside(h5);
+  const host::Id space(h5, served.engine.native(pointer).space());
+  const layout::Grid& grid = served.description.grid;
+  layout::Coordinates extent;
+  bool same = space && host::Dataspace(h5, space.get()).extent(extent.data()) == grid.rank();
+  for (int d = 0; same && d < grid.rank(); ++d) same = extent[d] == grid.axis(d).extent;
+  return same;
+}
+
+void apply_chunk_cache(const catalog::Dataset& dataset, Served& served) {
+  served.stock_cache_bytes = dataset.chunk_cache.capacity(dataset.file->description->chunk_cache);
+  // Unseen calls through the native connector would get past whatever h5jet kept.
+  served.array.keeps_chunks = served.stock_cache_bytes > 0 && served.engine.sees_native_connector;
 }
 
 std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& dataset, void* pointer) {
@@ -53,6 +76,7 @@ std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& datas
   if (!served->refuses_writes && served->description.type < 0 && h5.H5Tcommitted(type.get()) != 0) {
     served->refuses_writes = Reason::budget;
   }
+  apply_chunk_cache(dataset, *served);
   dataset.contents = std::move(served);
   return std::nullopt;
 }
@@ -64,38 +88,40 @@ Served::Served(Engine& owner, catalog::Dataset& dataset, describe::Dataset descr
       description(std::move(described)),
       storage(owner, dataset, description, name),
       array(name, format_of(description), storage),
-      roam(owner.past_roams.recall(name, description.grid.chunk_count())) {
+      freshness(*dataset.file) {
   // The state of a program's open datasets cannot be evicted, so it may not crowd out the chunks.
-  cache::Cache& cache = engine.cache;
+  cache::Cache& cache = engine.cache();
+  cache.note_opened(name);
   if (share_.grow(cache.state_quota(), kStateBytes)) cache.reserve(reservation_, kStateBytes);
 }
 
 Served::~Served() {
-  // An open that reads this much can earn its own guesses, and the next may need them again.
-  if (array.first_reads >= layout::Roam::kFewestNewChunks) roam = {};
-  engine.past_roams.keep(array.name, description.grid.chunk_count(), roam);
-  if (roam.has_guessed() && !walk.is_walking()) cache::bequeath_read_ahead(engine.cache, array);
-  cache::stop_read_ahead(engine.cache, array);
+  cache::stop_read_ahead(engine.cache(), array);
   engine.write_behind.discard(array);
   storage.forget_addresses();
+  if (!engine.closing) cache::release_when_idle(engine.cache(), array.name);
 }
 
 void Served::invalidate() noexcept {
-  cache::stop_read_ahead(engine.cache, array);
+  cache::stop_read_ahead(engine.cache(), array);
+  distrust();
+}
+
+void Served::distrust() noexcept {
   storage.forget_addresses();
   array.invalidate();
 }
 
-bool Served::is_left_to_hdf5() {
+std::optional<Reason> Served::why_left_to_hdf5() {
   if (const std::optional<cache::ChunkId> chunk = std::exchange(written_directly, std::nullopt)) {
-    left_to_hdf5 = left_to_hdf5 || !storage.skips_no_filter(*chunk);
+    if (!left_to_hdf5 && !storage.skips_no_filter(*chunk)) left_to_hdf5 = Reason::filter;
   }
   return left_to_hdf5;
 }
 
 void Served::closed() noexcept {
   written_directly.reset();
-  if (std::exchange(left_to_hdf5, false)) invalidate();
+  if (std::exchange(left_to_hdf5, std::nullopt)) invalidate();
 }
 
 ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction direction) {
@@ -131,14 +157,40 @@ ConversionPtr Served::conversion(void* handle, hid_t memory_type, Direction dire
   return conversion;
 }
 
-catalog::Handle& attach(Engine& engine, void* pointer) {
+catalog::Handle& attach(Engine& engine, void* pointer, bool is_new) {
   if (catalog::Handle* handle = engine.catalog.find(pointer)) return *handle;
-  const std::optional<host::Identity> identity = engine.native(pointer).object().identity();
+  const host::NativeDataset native = engine.native(pointer);
+  const std::optional<unsigned long> number = native.object().file_number();
+  if (!number) throw Error("h5jet could not identify a dataset's file");
+  const std::shared_ptr<catalog::File> file = engine.catalog.make_file(*number);
+  if (!file->description) {
+    const host::Aside aside(engine.library.h5);
+    file->description = describe::describe_linked_file(native.file(), engine.saw_mpi_file);
+    engine.saw_mpi_file = engine.saw_mpi_file || file->description->driver == describe::Driver::kMpi;
+  }
+  if (file->description->shared_metadata) {
+    // Nothing may be asked about it, so each handle counts as a dataset of its own.
+    host::Identity made_up{.file = *number};
+    std::memcpy(made_up.token.data(), static_cast<const void*>(&pointer), sizeof pointer);
+    catalog::Handle& handle = engine.catalog.add_handle(pointer, made_up);
+    handle.dataset->refusal = Reason::mpi;
+    return handle;
+  }
+  const std::optional<host::Identity> identity = native.object().identity();
   if (!identity) throw Error("h5jet could not identify a dataset");
+  if (const catalog::DatasetPtr deleted = is_new ? engine.catalog.dataset_named(*identity) : nullptr) {
+    deleted->refusal.reset();
+    deleted->contents.reset();
+  }
   return engine.catalog.add_handle(pointer, *identity);
 }
 
 void describe_once(Engine& engine, catalog::Dataset& dataset, void* pointer) {
+  if (std::exchange(dataset.reopened, false) && dataset.contents) {
+    const std::shared_ptr<Served> served = served_of(dataset);
+    apply_chunk_cache(dataset, *served);
+    if (!check_after_reopen(*served, pointer)) dataset.contents.reset();
+  }
   if (dataset.refusal || dataset.contents) return;
   const host::Aside aside(engine.library.h5);
   dataset.refusal = describe_and_serve(engine, dataset, pointer);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connector/io/dataset_storage.h"
+#include "connector/io/freshness.h"
 #include "connector/io/handovers.h"
 #include "layout/roam.h"
 #include "layout/walk.h"
@@ -27,13 +28,15 @@ struct Served final : catalog::Contents {
 
   // The native connector may have changed the stored chunks.
   void invalidate() noexcept;
+  // Another process may have. Prefetching goes on, and what it brings is checked like the rest.
+  void distrust() noexcept;
   // Due before each use.
   void notice_virtual_writes() noexcept {
     if (std::exchange(virtual_writes_seen_, engine.virtual_writes) != engine.virtual_writes) invalidate();
   }
 
-  // Due before each use too. A call must go native if it is true.
-  bool is_left_to_hdf5();
+  // Due before each use too. The call must go native if it gives a reason.
+  std::optional<Reason> why_left_to_hdf5();
   // The program has closed its last handle.
   void closed() noexcept;
 
@@ -42,15 +45,19 @@ struct Served final : catalog::Contents {
   DatasetStorage storage;
   cache::Array array;
   std::optional<Reason> refuses_writes;
+  Freshness freshness;
+  std::size_t stock_cache_bytes = 0;  // what HDF5 would cache of the dataset, as it is open now
   layout::Walk walk;
+  std::optional<std::uint64_t> last_walk_step;  // by `Engine::reads`, while it is one of the walkers
   layout::Roam roam;
   Handovers handovers;
 
   bool filters_checked = false;
 
   // HDF5 answers from a memory of its own, which differs from the file until the dataset is closed: values that a
-  // filter unknown to h5jet may have rounded, or the filter mask that a chunk had before a direct write.
-  bool left_to_hdf5 = false;
+  // filter unknown to h5jet may have rounded, the filter mask that a chunk had before a direct write, or chunks for
+  // which the disk may have no room.
+  std::optional<Reason> left_to_hdf5;
   std::optional<cache::ChunkId> written_directly;  // the last chunk that was, if its earlier mask is not known
 
  private:
@@ -72,9 +79,10 @@ inline std::shared_ptr<Served> served_of(const catalog::Dataset& dataset) {
 }
 
 // The catalog's entry for a dataset pointer, made if need be. Throws if HDF5 cannot identify it.
-catalog::Handle& attach(Engine& engine, void* pointer);
+// A dataset that `is_new` may have the token of a deleted one.
+catalog::Handle& attach(Engine& engine, void* pointer, bool is_new = false);
 
-// Afterwards the dataset has a refusal or its contents.
+// Afterwards the dataset has a refusal or its contents, which are no older than its handles.
 void describe_once(Engine& engine, catalog::Dataset& dataset, void* pointer);
 
 }  // namespace h5jet::io

@@ -2,106 +2,97 @@
 
 #include <algorithm>
 
-#include "connector/describe/virtual.h"
+#include "connector/host/errors.h"
 
 namespace h5jet::io {
 namespace {
 
-std::shared_ptr<Served> dirty_part_of(const catalog::Dataset& dataset) {
-  std::shared_ptr<Served> served = served_of(dataset);
-  return served && !served->array.dirty.empty() ? served : nullptr;
+const catalog::Dataset& dataset_of(const cache::Array& array) {
+  return static_cast<const DatasetStorage&>(array.storage).dataset();
 }
 
-void store(Engine& engine, std::span<const catalog::DatasetPtr> datasets) {
+// Stores the dirty arrays that `chosen` accepts, in the order of their first writes. It allocates nothing that it
+// cannot do without.
+template <typename Predicate>
+void store_if(Engine& engine, const Predicate& chosen) noexcept {
+  const auto& arrays = engine.write_behind.dirty_arrays();
   // All are submitted first, so that many small datasets are encoded in parallel too.
   for (const bool wait : {false, true}) {
-    for (const catalog::DatasetPtr& dataset : datasets) {
-      const std::shared_ptr<Served> served = dirty_part_of(*dataset);
-      if (!served || dataset->file->inherited) continue;
-      wait ? engine.write_behind.commit(served->array) : engine.write_behind.submit(served->array);
+    for (auto next = arrays.begin(); next != arrays.end();) {
+      const auto [serial, array] = *next;
+      if (chosen(*array)) wait ? engine.write_behind.commit(*array) : engine.write_behind.submit(*array);
+      next = arrays.upper_bound(serial);
     }
   }
 }
 
-[[noreturn]] void report(const catalog::Dataset& dataset, Served& served) {
-  if (!dataset.file->inherited) throw Error(served.storage.failure());
-  throw Error(
-      "h5jet: this call needs writes that the parent process had not stored when it forked; "
-      "flush the file before the fork, or in this process");
+void store(Engine& engine, const catalog::File& file) noexcept {
+  store_if(engine, [&](const cache::Array& array) { return dataset_of(array).file.get() == &file; });
+}
+
+bool has_dirty_chunks(const catalog::Dataset& dataset) {
+  return dataset.contents && !served_of(dataset)->array.dirty.empty();
 }
 
 }  // namespace
 
-std::vector<catalog::DatasetPtr> dirty_datasets(Engine& engine) {
-  std::vector<catalog::DatasetPtr> found;
-  for (const auto& [serial, array] : engine.write_behind.dirty_arrays()) {
-    const catalog::Dataset& dataset = static_cast<const DatasetStorage&>(array->storage).dataset();
-    if (!dataset.forgotten) found.push_back(dataset.file->datasets.at(dataset.token));
-  }
-  return found;
-}
-
-std::vector<catalog::DatasetPtr> dirty_datasets(Engine& engine, const catalog::File& file) {
-  std::vector<catalog::DatasetPtr> found = engine.write_behind.dirty_arrays().size() < file.datasets.size()
-                                               ? dirty_datasets(engine)
-                                               : catalog::Catalog::datasets_of(file);
-  std::erase_if(found, [&](const auto& dataset) { return dataset->file.get() != &file || !dirty_part_of(*dataset); });
-  // The same either way, so that a file's layout does not depend on other files.
-  std::ranges::sort(found, {}, [](const catalog::DatasetPtr& dataset) { return dataset->token; });
-  return found;
-}
-
-void commit(Engine& engine, std::span<const catalog::DatasetPtr> datasets) {
-  store(engine, datasets);
-  for (const catalog::DatasetPtr& dataset : datasets) {
-    if (const std::shared_ptr<Served> served = dirty_part_of(*dataset)) report(*dataset, *served);
-  }
+void commit(Engine& engine, const catalog::Dataset& dataset) {
+  if (!has_dirty_chunks(dataset)) return;
+  const std::shared_ptr<Served> served = served_of(dataset);
+  engine.write_behind.commit(served->array);
+  if (served->array.setback) throw Error(served->storage.failure());
 }
 
 void commit(Engine& engine, catalog::File& file) {
-  if (!engine.write_behind.empty()) commit(engine, dirty_datasets(engine, file));
-  file.failing = file.close_refused = false;
-}
-
-void commit_all(Engine& engine) {
-  if (!engine.write_behind.empty()) commit(engine, dirty_datasets(engine));
+  if (file.written) store(engine, file);
+  report_failures(file);
+  file.close_refused = false;
 }
 
 void commit_mounted(Engine& engine, const host::Object& object) {
-  if (engine.write_behind.empty()) return;
+  if (engine.write_behind.empty() || !can_ask_file_of(engine, object)) return;
   const std::optional<unsigned long> number = object.file_number();
   if (!number || !engine.catalog.is_mounted(*number)) return;
-  std::vector<catalog::DatasetPtr> reached = dirty_datasets(engine);
-  std::erase_if(reached, [&](const auto& dataset) { return !engine.catalog.is_mounted(dataset->file->number); });
-  for (const catalog::DatasetPtr& dataset : reached) dataset->file->inherited = false;
-  commit(engine, reached);
-}
-
-void commit_closed(Engine& engine) {
-  if (engine.write_behind.empty()) return;
-  const std::list<catalog::DatasetPtr>& all_closed = engine.catalog.closed();
-  std::vector closed = engine.write_behind.dirty_arrays().size() < all_closed.size()
-                           ? dirty_datasets(engine)
-                           : std::vector(all_closed.begin(), all_closed.end());
-  std::erase_if(closed, [](const catalog::DatasetPtr& dataset) { return !dataset->closed_at; });
-  store(engine, closed);
-  for (const catalog::DatasetPtr& dataset : closed) {
-    const std::shared_ptr<Served> served = dirty_part_of(*dataset);
-    if (served && !dataset->file->inherited && !served->storage.holds_dataset()) report(*dataset, *served);
+  store_if(engine,
+           [&](const cache::Array& array) { return engine.catalog.is_mounted(dataset_of(array).file->number); });
+  for (const auto& [each, file] : engine.catalog.files()) {
+    if (engine.catalog.is_mounted(each)) report_failures(*file);
   }
 }
 
-void report_setbacks(const catalog::File& file) {
+void commit_everything(Engine& engine, const host::Object& object) {
+  store_everything(engine);
+  if (engine.write_behind.empty()) return;
+  if (const std::shared_ptr<catalog::File> file = file_of(engine, object)) report_failures(*file);
+}
+
+void store_everything(Engine& engine) noexcept {
+  store_if(engine, [](const cache::Array&) { return true; });
+}
+
+void store_own(Engine& engine) noexcept {
+  store_if(engine, [](const cache::Array& array) { return !array.inherited; });
+}
+
+void report_failures(catalog::File& file) {
   if (!file.failing) return;
+  if (!file.unreported_loss.empty()) throw Error(std::exchange(file.unreported_loss, {}));
   for (const auto& [token, dataset] : file.datasets) {
     const std::shared_ptr<Served> served = served_of(*dataset);
-    if (served && served->array.setback) report(*dataset, *served);
+    if (served && served->array.setback) throw Error(served->storage.failure());
   }
+  file.failing = false;
 }
 
-void before_write(Engine& engine, const std::shared_ptr<catalog::File>& file) {
-  file->inherited = false;
-  if (file->failing) commit(engine, *std::shared_ptr(file));
+std::shared_ptr<catalog::File> file_of(Engine& engine, const host::Object& object) {
+  if (object.pointer == nullptr || object.type == H5I_BADID) return nullptr;
+  const std::optional<unsigned long> number = object.file_number();
+  if (!number) throw Error("h5jet could not identify a file");
+  return engine.catalog.file_numbered(*number);
+}
+
+bool can_ask_file_of(const Engine& engine, const host::Object& object) {
+  return !engine.saw_mpi_file || object.type == H5I_FILE || object.type == H5I_DATASET;
 }
 
 void before_native_use(Engine& engine, void* dataset, bool changing) {
@@ -109,27 +100,12 @@ void before_native_use(Engine& engine, void* dataset, bool changing) {
   const catalog::DatasetPtr target = attach(engine, dataset).dataset;
   describe_once(engine, *target, dataset);
   if (target->refusal == Reason::virtual_dataset) {
-    commit(engine, reachable_from(engine, engine.native(dataset).object(), true, dirty_datasets(engine)));
+    commit_everything(engine, engine.native(dataset).object());
     if (changing) ++engine.virtual_writes;
   } else if (!target->refusal) {
-    commit(engine, target);
+    commit(engine, *target);
     if (changing) invalidate({&target, 1});
   }
-}
-
-std::vector<catalog::DatasetPtr> reachable_from(Engine& engine, const host::Object& object, bool is_virtual,
-                                                std::vector<catalog::DatasetPtr> datasets) {
-  if (!engine.has_inherited || object.type == H5I_BADID) return datasets;
-  const std::optional<unsigned long> own = object.file_number();
-  std::erase_if(datasets, [&](const catalog::DatasetPtr& dataset) {
-    const catalog::File& file = *dataset->file;
-    const std::shared_ptr<Served> served = dirty_part_of(*dataset);
-    if (!served || !file.inherited || file.number == own || engine.catalog.is_mounted(file.number)) return false;
-    const host::Object place = dataset->handles.empty() ? engine.object(file.handles.front(), H5I_FILE)
-                                                        : engine.native(dataset->handles.front()).object();
-    return !is_virtual || !describe::may_draw_on(engine.native(object.pointer), place.file_name());
-  });
-  return datasets;
 }
 
 void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept {
@@ -140,20 +116,47 @@ void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept {
 
 void forget_descriptions(std::span<const catalog::DatasetPtr> datasets) noexcept {
   for (const catalog::DatasetPtr& dataset : datasets) {
-    if (dirty_part_of(*dataset)) continue;
+    if (has_dirty_chunks(*dataset) || dataset->refusal == Reason::mpi) continue;
     dataset->refusal.reset();
     dataset->contents.reset();
   }
 }
 
-void notice_fork(Engine& engine) {
-  if (engine.fork_generation == cache::fork_generation()) return;
-  for (const catalog::DatasetPtr& dataset : dirty_datasets(engine)) {
-    if (const std::shared_ptr<Served> served = dirty_part_of(*dataset)) {
-      engine.write_behind.set_aside(served->array);
-      engine.has_inherited = dataset->file->inherited = true;
+bool give_up_memory(Engine& engine) noexcept {
+  engine.cache().relieve();
+  store_everything(engine);
+  for (const auto& [number, file] : engine.catalog.files()) {
+    for (const auto& [token, dataset] : file->datasets) {
+      // What HDF5 remembers of such a dataset is known only to its description.
+      const bool left_to_hdf5 = dataset->contents && served_of(*dataset)->why_left_to_hdf5();
+      left_to_hdf5 ? invalidate({&dataset, 1}) : forget_descriptions({&dataset, 1});
     }
   }
+  engine.cache().relieve();
+  return engine.write_behind.empty();
+}
+
+void before_fork(Engine& engine, bool may_flush) noexcept {
+  const host::Aside aside(engine.library.h5);
+  for (const auto& [number, file] : engine.catalog.files()) {
+    // Another driver may be Python code, which must not run now, or may keep the file in this process's memory.
+    if (!file->unflushed || file->description->descriptor < 0) continue;
+    store(engine, *file);
+    if (!may_flush || file->failing) continue;
+    file->unflushed = false;
+    if (!file->handles.empty()) {
+      engine.object(file->handles.front(), H5I_FILE).flush_file();
+    } else if (const auto open =
+                   std::ranges::find_if(file->datasets, [](const auto& each) { return !each.second->handles.empty(); });
+               open != file->datasets.end()) {
+      engine.native(open->second->handles.front()).object().flush_file();
+    }
+  }
+}
+
+void notice_fork(Engine& engine) {
+  if (engine.fork_generation == cache::fork_generation()) return;
+  engine.write_behind.continue_in_child(cache::process_cache());
   engine.fork_generation = cache::fork_generation();
 }
 

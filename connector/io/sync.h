@@ -1,5 +1,5 @@
 // Brings the files and the cache into step around what the native connector does.
-// Each commit stores all that it can, and then throws Error if something is left.
+// A commit stores all that it can, and then throws Error if something is left. Only open datasets have dirty chunks.
 #pragma once
 
 #include <span>
@@ -8,41 +8,45 @@
 
 namespace h5jet::io {
 
-// The datasets that a commit concerns, in time that does not depend on how many others are open.
-std::vector<catalog::DatasetPtr> dirty_datasets(Engine& engine);
-std::vector<catalog::DatasetPtr> dirty_datasets(Engine& engine, const catalog::File& file);
-
-void commit(Engine& engine, std::span<const catalog::DatasetPtr> datasets);
-inline void commit(Engine& engine, const catalog::DatasetPtr& dataset) { commit(engine, {&dataset, 1}); }
+void commit(Engine& engine, const catalog::Dataset& dataset);
+// Also throws, once, if writes to the file were given up.
 void commit(Engine& engine, catalog::File& file);
-void commit_all(Engine& engine);
 // The files that a global flush of `object` reaches through mounts, if any.
 void commit_mounted(Engine& engine, const host::Object& object);
+// For an operation on `object` that may reach any file. Only a failure in the object's own file throws.
+void commit_everything(Engine& engine, const host::Object& object);
 
-// Before something that may delete a dataset. An open one lasts until it is closed, and is dealt with then.
-void commit_closed(Engine& engine);
+// Stores what it can of every file. A failure is left for the next write, flush or close of its own file to report.
+void store_everything(Engine& engine) noexcept;
+// The same, but for the chunks that a forked child shares with its parent.
+void store_own(Engine& engine) noexcept;
 
 // Throws if a commit has failed in the file.
-void report_setbacks(const catalog::File& file);
+void report_failures(catalog::File& file);
 
-// Makes the file this process's own, and tries again what has failed in it.
-void before_write(Engine& engine, const std::shared_ptr<catalog::File>& file);
+// Null if the catalog does not know the object's file.
+std::shared_ptr<catalog::File> file_of(Engine& engine, const host::Object& object);
+// Whether `file_of` is sure to make no collective call.
+bool can_ask_file_of(const Engine& engine, const host::Object& object);
 
 // The native connector is about to look at a dataset's chunks, or to change them. A virtual dataset reaches its
 // sources with no callback, so it stands for every dataset.
 void before_native_use(Engine& engine, void* dataset, bool changing);
-
-// Those of `datasets` that an operation on `object` may reach by a path or as a source. The parent's dirty chunks can
-// only fail a call, so those in other files are left out unless a virtual dataset names the file.
-std::vector<catalog::DatasetPtr> reachable_from(Engine& engine, const host::Object& object, bool is_virtual,
-                                                std::vector<catalog::DatasetPtr> datasets);
 
 void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept;
 
 // Forgets the descriptions of those that have no dirty chunk.
 void forget_descriptions(std::span<const catalog::DatasetPtr> datasets) noexcept;
 
-// Due at the start of every callback: in a new child process, sets the parent's dirty chunks aside.
+// After a failed allocation: stores every chunk, and forgets and frees all that it can. It needs no memory itself.
+// True if nothing is left dirty, so that any native operation is safe.
+bool give_up_memory(Engine& engine) noexcept;
+
+// Stores every chunk and flushes the files that had any, so that a child has nothing of its parent's to write.
+// Only while no other thread is inside HDF5. It cannot flush during an iteration, which holds metadata locked.
+void before_fork(Engine& engine, bool may_flush) noexcept;
+
+// Due at the start of every callback: a new child process takes a cache of its own.
 void notice_fork(Engine& engine);
 
 }  // namespace h5jet::io

@@ -5,45 +5,35 @@
 namespace h5jet::vol {
 namespace {
 
-std::shared_ptr<catalog::File> file_of(io::Engine& engine, const host::Object& object) {
-  if (object.pointer == nullptr || object.type == H5I_BADID) return nullptr;
-  const std::optional<unsigned long> number = object.file_number();
-  if (!number) throw io::Error("h5jet could not identify a file");
-  return engine.catalog.file_numbered(*number);
-}
-
-std::vector<catalog::DatasetPtr> datasets_reached(io::Engine& engine, const Barrier& barrier,
-                                                  const host::Object& object) {
-  const Reach reach = barrier.reach;
-  const bool only_dirty = barrier.effect == Effect::kCommit;
-  if (reach == Reach::kFile) {
-    const std::shared_ptr<catalog::File> file = file_of(engine, object);
-    if (!file) return {};
-    return only_dirty ? io::dirty_datasets(engine, *file) : catalog::Catalog::datasets_of(*file);
+std::vector<catalog::DatasetPtr> commit_reached(io::Engine& engine, const Barrier& barrier,
+                                                const host::Object& object) {
+  const bool lists = barrier.effect != Effect::kCommit;
+  if (barrier.reach == Reach::kFile && io::can_ask_file_of(engine, object)) {
+    const std::shared_ptr<catalog::File> file = io::file_of(engine, object);
+    if (file) io::commit(engine, *file);
+    return file && lists ? catalog::Catalog::datasets_of(*file) : std::vector<catalog::DatasetPtr>{};
   }
-  if (reach == Reach::kDataset) {
+  if (barrier.reach == Reach::kDataset) {
     if (object.type != H5I_DATASET) return {};
     const catalog::DatasetPtr dataset = io::attach(engine, object.pointer).dataset;
     io::describe_once(engine, *dataset, object.pointer);
-    if (dataset->refusal != Reason::virtual_dataset) return {dataset};
+    if (dataset->refusal != Reason::virtual_dataset) {
+      io::commit(engine, *dataset);
+      return {dataset};
+    }
   }
-  return io::reachable_from(engine, object, reach == Reach::kDataset,
-                            only_dirty ? io::dirty_datasets(engine) : engine.catalog.datasets());
+  io::commit_everything(engine, object);
+  return lists ? engine.catalog.datasets() : std::vector<catalog::DatasetPtr>{};
 }
 
 }  // namespace
 
 std::vector<catalog::DatasetPtr> before(io::Engine& engine, const Barrier& barrier, const host::Object& object) {
-  if (barrier.writes && engine.has_inherited) {
-    if (const std::shared_ptr<catalog::File> file = file_of(engine, object)) file->inherited = false;
-  }
-  if (barrier.effect == Effect::kNone || (barrier.effect == Effect::kCommit && engine.write_behind.empty())) return {};
-  if (barrier.reach == Reach::kClosedDatasets) {
-    io::commit_closed(engine);
-    return {};
-  }
-  std::vector<catalog::DatasetPtr> reached = datasets_reached(engine, barrier, object);
-  io::commit(engine, reached);
+  if (barrier.effect == Effect::kStore) io::store_own(engine);
+  if (barrier.effect == Effect::kNone || barrier.effect == Effect::kStore) return {};
+  // A file may have a loss to report even when nothing is dirty.
+  if (barrier.effect == Effect::kCommit && barrier.reach != Reach::kFile && engine.write_behind.empty()) return {};
+  std::vector<catalog::DatasetPtr> reached = commit_reached(engine, barrier, object);
   after(barrier, reached);
   return reached;
 }

@@ -23,11 +23,11 @@ enum class Family : std::uint8_t {
   kObjectOptional,
   kObjectCopy,
   kAttributeSpecific,
-  kMetadataWrite,  // making a group, link, attribute or type, or writing an attribute
 };
 
 enum class Effect : std::uint8_t {
   kNone,
+  kStore,  // store what can be stored without harm to a parent process, and never fail
   kCommit,
   kInvalidate,  // commit, then check every cached chunk again
   kForget,      // commit, then describe the datasets again too
@@ -36,21 +36,19 @@ enum class Effect : std::uint8_t {
 enum class Reach : std::uint8_t {
   kDataset,  // the object, if it is a dataset; every dataset, if it is a virtual one
   kFile,
-  kClosedDatasets,
   kEverything,
 };
 
 struct Barrier {
   Effect effect = Effect::kNone;
   Reach reach = Reach::kDataset;
-  bool writes = false;  // it changes or flushes the file, so a forked child takes over the dirty chunks
 };
 
 // An operation that the table does not know gets the strongest. Reads, writes, resizes and closes decide for
 // themselves, in io/.
 Barrier barrier_for(Family family, int operation) noexcept;
 
-// Gives the datasets that it reached.
+// Gives the datasets that it invalidated or forgot.
 std::vector<catalog::DatasetPtr> before(io::Engine& engine, const Barrier& barrier, const host::Object& object);
 // Again afterwards, since an operation can call back into the program.
 void after(const Barrier& barrier, std::span<const catalog::DatasetPtr> reached) noexcept;

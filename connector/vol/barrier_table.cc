@@ -6,16 +6,13 @@ namespace h5jet::vol {
 namespace {
 
 constexpr Barrier kNothing{};
-constexpr Barrier kWrites{.writes = true};
 constexpr Barrier kSeesDataset{.effect = Effect::kCommit, .reach = Reach::kDataset};
-constexpr Barrier kFlushesDataset{.effect = Effect::kCommit, .reach = Reach::kDataset, .writes = true};
-constexpr Barrier kChangesDataset{.effect = Effect::kInvalidate, .reach = Reach::kDataset, .writes = true};
+constexpr Barrier kChangesDataset{.effect = Effect::kInvalidate, .reach = Reach::kDataset};
 constexpr Barrier kReloadsDataset{.effect = Effect::kForget, .reach = Reach::kDataset};
 constexpr Barrier kSeesFile{.effect = Effect::kCommit, .reach = Reach::kFile};
-constexpr Barrier kFlushesFile{.effect = Effect::kCommit, .reach = Reach::kFile, .writes = true};
-constexpr Barrier kReloadsFile{.effect = Effect::kForget, .reach = Reach::kFile, .writes = true};
-constexpr Barrier kDeletes{.effect = Effect::kCommit, .reach = Reach::kClosedDatasets, .writes = true};
+constexpr Barrier kReloadsFile{.effect = Effect::kForget, .reach = Reach::kFile};
 constexpr Barrier kSeesEverything{.effect = Effect::kCommit, .reach = Reach::kEverything};
+constexpr Barrier kSeesIndexes{.effect = Effect::kStore, .reach = Reach::kEverything};
 constexpr Barrier kStrongest{.effect = Effect::kForget, .reach = Reach::kEverything};
 
 struct Row {
@@ -34,7 +31,7 @@ constexpr std::array kRows = std::to_array<Row>({
     {kDatasetGet, H5VL_DATASET_GET_TYPE, kNothing},
     {kDatasetGet, H5VL_DATASET_GET_SPACE_STATUS, kSeesDataset},
     {kDatasetGet, H5VL_DATASET_GET_STORAGE_SIZE, kSeesDataset},
-    {kDatasetSpecific, H5VL_DATASET_FLUSH, kFlushesDataset},
+    {kDatasetSpecific, H5VL_DATASET_FLUSH, kSeesDataset},
     {kDatasetSpecific, H5VL_DATASET_REFRESH, kReloadsDataset},
     {kDatasetOptional, H5VL_NATIVE_DATASET_GET_CHUNK_INDEX_TYPE, kNothing},
     {kDatasetOptional, H5VL_NATIVE_DATASET_GET_OFFSET, kNothing},
@@ -47,7 +44,7 @@ constexpr std::array kRows = std::to_array<Row>({
     {kDatasetOptional, H5VL_NATIVE_DATASET_GET_VLEN_BUF_SIZE, kSeesDataset},
     {kDatasetOptional, H5VL_NATIVE_DATASET_CHUNK_WRITE, kChangesDataset},
 
-    {kFileSpecific, H5VL_FILE_FLUSH, kFlushesFile},
+    {kFileSpecific, H5VL_FILE_FLUSH, kSeesFile},
     {kFileSpecific, H5VL_FILE_REOPEN, kNothing},
     {kFileSpecific, H5VL_FILE_IS_ACCESSIBLE, kNothing},
     {kFileSpecific, H5VL_FILE_DELETE, kNothing},
@@ -77,43 +74,42 @@ constexpr std::array kRows = std::to_array<Row>({
     {kFileOptional, H5VL_NATIVE_FILE_GET_SIZE, kSeesFile},
     {kFileOptional, H5VL_NATIVE_FILE_GET_EOA, kSeesFile},
     {kFileOptional, H5VL_NATIVE_FILE_GET_VFD_HANDLE, kSeesFile},
-    {kFileOptional, H5VL_NATIVE_FILE_INCR_FILESIZE, kFlushesFile},
-    {kFileOptional, H5VL_NATIVE_FILE_SET_LIBVER_BOUNDS, kFlushesFile},
+    {kFileOptional, H5VL_NATIVE_FILE_INCR_FILESIZE, kSeesFile},
+    {kFileOptional, H5VL_NATIVE_FILE_SET_LIBVER_BOUNDS, kSeesFile},
     {kFileOptional, H5VL_NATIVE_FILE_START_SWMR_WRITE, kReloadsFile},
 
     {kGroupSpecific, H5VL_GROUP_UNMOUNT, kNothing},
-    {kGroupSpecific, H5VL_GROUP_FLUSH, kWrites},
-    {kGroupSpecific, H5VL_GROUP_REFRESH, kDeletes},
+    {kGroupSpecific, H5VL_GROUP_FLUSH, kNothing},
+    {kGroupSpecific, H5VL_GROUP_REFRESH, kNothing},
     {kGroupOptional, 0 /* H5Giterate */, kNothing},
     {kGroupOptional, 1 /* H5Gget_objinfo */, kNothing},
-    {kLinkSpecific, H5VL_LINK_DELETE, kDeletes},
+    {kLinkSpecific, H5VL_LINK_DELETE, kNothing},
     {kLinkSpecific, H5VL_LINK_EXISTS, kNothing},
     {kLinkSpecific, H5VL_LINK_ITER, kNothing},
 
-    {kObjectSpecific, H5VL_OBJECT_CHANGE_REF_COUNT, kDeletes},
+    {kObjectSpecific, H5VL_OBJECT_CHANGE_REF_COUNT, kNothing},
     {kObjectSpecific, H5VL_OBJECT_EXISTS, kNothing},
     {kObjectSpecific, H5VL_OBJECT_LOOKUP, kNothing},
     {kObjectSpecific, H5VL_OBJECT_VISIT, kNothing},
-    {kObjectSpecific, H5VL_OBJECT_FLUSH, kFlushesDataset},
+    {kObjectSpecific, H5VL_OBJECT_FLUSH, kSeesDataset},
     {kObjectSpecific, H5VL_OBJECT_REFRESH, kReloadsDataset},
     {kObjectOptional, H5VL_NATIVE_OBJECT_GET_COMMENT, kNothing},
-    {kObjectOptional, H5VL_NATIVE_OBJECT_SET_COMMENT, kWrites},
+    {kObjectOptional, H5VL_NATIVE_OBJECT_SET_COMMENT, kNothing},
     {kObjectOptional, H5VL_NATIVE_OBJECT_DISABLE_MDC_FLUSHES, kNothing},
     {kObjectOptional, H5VL_NATIVE_OBJECT_ENABLE_MDC_FLUSHES, kNothing},
     {kObjectOptional, H5VL_NATIVE_OBJECT_ARE_MDC_FLUSHES_DISABLED, kNothing},
-    {kObjectOptional, H5VL_NATIVE_OBJECT_GET_NATIVE_INFO, kSeesEverything},  // the size of a chunk index, by any path
+    {kObjectOptional, H5VL_NATIVE_OBJECT_GET_NATIVE_INFO, kSeesIndexes},  // the size of a chunk index, by any path
     {kObjectCopy, 0, kSeesEverything},
 
-    {kAttributeSpecific, H5VL_ATTR_DELETE, kWrites},
-    {kAttributeSpecific, H5VL_ATTR_DELETE_BY_IDX, kWrites},
-    {kAttributeSpecific, H5VL_ATTR_RENAME, kWrites},
+    {kAttributeSpecific, H5VL_ATTR_DELETE, kNothing},
+    {kAttributeSpecific, H5VL_ATTR_DELETE_BY_IDX, kNothing},
+    {kAttributeSpecific, H5VL_ATTR_RENAME, kNothing},
     {kAttributeSpecific, H5VL_ATTR_EXISTS, kNothing},
     {kAttributeSpecific, H5VL_ATTR_ITER, kNothing},
-    {kMetadataWrite, 0, kWrites},
 });
 // clang-format on
 
-constexpr std::size_t kFamilies = static_cast<std::size_t>(kMetadataWrite) + 1;
+constexpr std::size_t kFamilies = static_cast<std::size_t>(kAttributeSpecific) + 1;
 constexpr int kOperations = 32;
 
 constexpr auto kTable = [] {

@@ -7,7 +7,12 @@ namespace h5jet::vol {
 
 using Location = const H5VL_loc_params_t*;
 
+// The connector that the program asked for. h5jet serves nothing through the native one, and only keeps watch.
+enum class Through : std::uint8_t { kH5jet, kNative };
+
+template <Through Route>
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request);
+template <Through Route>
 void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request);
 herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request);
 herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request);
@@ -19,8 +24,10 @@ void* dataset_create(Connector& c, void* object, Location location, const char* 
                      hid_t space, hid_t dcpl, hid_t dapl, hid_t dxpl, void** request);
 void* dataset_open(Connector& c, void* object, Location location, const char* name, hid_t dapl, hid_t dxpl,
                    void** request);
+template <Through Route>
 herr_t dataset_read(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                     hid_t* file_spaces, hid_t dxpl, void** buffers, void** request);
+template <Through Route>
 herr_t dataset_write(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                      hid_t* file_spaces, hid_t dxpl, const void** buffers, void** request);
 herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_t* args, hid_t dxpl, void** request);
@@ -39,5 +46,12 @@ herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
                    Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
                    void** request);
+
+// Called by the thread that forks, just before it does.
+void before_fork(Connector& c) noexcept;
+
+// Makes calls through the native connector pass the same barriers, so that a file may be open through both.
+// False if HDF5's copy of that connector's class cannot be found.
+bool watch_native_connector(Connector& c) noexcept;
 
 }  // namespace h5jet::vol

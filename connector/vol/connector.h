@@ -7,6 +7,7 @@
 #include "connector/host/errors.h"
 #include "connector/io/engine.h"
 #include "connector/io/sync.h"
+#include "connector/vol/activity.h"
 #include "connector/vol/barrier.h"
 
 namespace h5jet::vol {
@@ -14,16 +15,18 @@ namespace h5jet::vol {
 struct Connector {
   Connector(void* library_handle, const host::Library& bound) : handle(library_handle), library(bound) {}
 
-  // Runs h5jet's part of a callback, if the engine has started. False, with an error pushed, if that throws.
+  // Runs h5jet's part of a callback, if the engine has started. False, with an error pushed, if that throws. When
+  // memory runs out, h5jet steps aside instead, so that the native connector can do the rest.
   template <typename Action>
   bool attempt(const Action& action) noexcept {
+    if (!engine) return true;
+    const auto transfer = activity.enter_transfer();
     try {
-      if (engine) {
-        io::notice_fork(*engine);
-        action(*engine);
-      }
+      io::notice_fork(*engine);
+      action(*engine);
       return true;
     } catch (const std::exception& error) {
+      if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr && io::give_up_memory(*engine)) return true;
       errors.push(library.h5, io::message_of(error));
       return false;
     }
@@ -33,7 +36,7 @@ struct Connector {
   template <typename Native>
   herr_t forward(Family family, int operation, void* object, H5I_type_t type, const Native& native) noexcept {
     const Barrier barrier = barrier_for(family, operation);
-    if (barrier.effect == Effect::kNone && !barrier.writes) return native();
+    if (barrier.effect == Effect::kNone) return native();
     std::vector<catalog::DatasetPtr> reached;
     if (!attempt([&](io::Engine& running) { reached = before(running, barrier, running.object(object, type)); })) {
       return -1;
@@ -49,6 +52,8 @@ struct Connector {
   host::Library library;
   H5VL_class_t overlay{};
   host::ErrorClass errors;
+  Activity activity;
+  std::atomic<bool> has_served_writes{false};
   std::unique_ptr<io::Engine> engine;      // from the first file open until the library closes
   std::unique_ptr<driver::Driver> driver;  // from the first file open, under reclaim=on
 };

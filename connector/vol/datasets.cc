@@ -1,5 +1,4 @@
 #include "base/stats.h"
-#include "connector/describe/file.h"
 #include "connector/io/lifetime.h"
 #include "connector/io/serve.h"
 #include "connector/vol/callbacks.h"
@@ -9,30 +8,72 @@ namespace {
 
 template <typename Native>
 herr_t transfer(Connector& c, const io::Call& call, const Native& native) {
-  std::optional<Reason> refusal = Reason::not_chunked;
-  std::optional<io::StandIn> stand_in;
-  if (!c.attempt([&](io::Engine& engine) { refusal = io::serve(engine, call, stand_in); })) return -1;
   const bool reading = call.direction == io::Direction::kRead;
+  std::optional<Reason> refusal = Reason::budget;  // unless there is memory to find out more
+  const bool ready = c.attempt([&](io::Engine& engine) { refusal = io::serve(engine, call); });
+  if (!reading && c.engine && (!refusal || !c.engine->write_behind.empty()))
+    c.has_served_writes.store(true, std::memory_order_relaxed);
+  if (!ready) return -1;
   if (!refusal) {
     count(reading ? Counter::reads_served : Counter::writes_served);
     return 0;
   }
   count(reading ? Counter::reads_native : Counter::writes_native);
   count(*refusal);
-  if (!stand_in) return native(call.datasets.data());
-  void* copy = stand_in->dataset();
-  return native(&copy);
+  const auto transfer = c.activity.enter_transfer();
+  return native();
 }
 
 }  // namespace
 
+template <Through Route>
+herr_t dataset_read(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
+                    hid_t* file_spaces, hid_t dxpl, void** buffers, void** request) {
+  return transfer(c,
+                  {io::Direction::kRead,
+                   {datasets, count},
+                   types,
+                   memory_spaces,
+                   file_spaces,
+                   dxpl,
+                   buffers,
+                   Route == Through::kNative},
+                  [&] {
+                    return c.native().dataset_cls.read(count, datasets, types, memory_spaces, file_spaces, dxpl,
+                                                       buffers, request);
+                  });
+}
+
+template <Through Route>
+herr_t dataset_write(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
+                     hid_t* file_spaces, hid_t dxpl, const void** buffers, void** request) {
+  return transfer(c,
+                  {io::Direction::kWrite,
+                   {datasets, count},
+                   types,
+                   memory_spaces,
+                   file_spaces,
+                   dxpl,
+                   buffers,
+                   Route == Through::kNative},
+                  [&] {
+                    return c.native().dataset_cls.write(count, datasets, types, memory_spaces, file_spaces, dxpl,
+                                                        buffers, request);
+                  });
+}
+
+template herr_t dataset_read<Through::kH5jet>(Connector&, std::size_t, void**, hid_t*, hid_t*, hid_t*, hid_t, void**,
+                                              void**);
+template herr_t dataset_read<Through::kNative>(Connector&, std::size_t, void**, hid_t*, hid_t*, hid_t*, hid_t, void**,
+                                               void**);
+template herr_t dataset_write<Through::kH5jet>(Connector&, std::size_t, void**, hid_t*, hid_t*, hid_t*, hid_t,
+                                               const void**, void**);
+template herr_t dataset_write<Through::kNative>(Connector&, std::size_t, void**, hid_t*, hid_t*, hid_t*, hid_t,
+                                                const void**, void**);
+
 void* dataset_create(Connector& c, void* object, Location location, const char* name, hid_t lcpl, hid_t type,
                      hid_t space, hid_t dcpl, hid_t dapl, hid_t dxpl, void** request) {
-  void* dataset = nullptr;
-  c.forward(Family::kMetadataWrite, 0, object, location->obj_type, [&] {
-    dataset = c.native().dataset_cls.create(object, location, name, lcpl, type, space, dcpl, dapl, dxpl, request);
-    return 0;
-  });
+  void* dataset = c.native().dataset_cls.create(object, location, name, lcpl, type, space, dcpl, dapl, dxpl, request);
   if (dataset != nullptr && c.engine) io::dataset_created(*c.engine, dataset, dcpl, dapl);
   return dataset;
 }
@@ -40,24 +81,8 @@ void* dataset_create(Connector& c, void* object, Location location, const char* 
 void* dataset_open(Connector& c, void* object, Location location, const char* name, hid_t dapl, hid_t dxpl,
                    void** request) {
   void* dataset = c.native().dataset_cls.open(object, location, name, dapl, dxpl, request);
-  if (dataset != nullptr && c.engine) io::dataset_opened(*c.engine, dataset, describe::own_w0(c.library.h5, dapl));
+  if (dataset != nullptr && c.engine) io::dataset_opened(*c.engine, dataset, dapl);
   return dataset;
-}
-
-herr_t dataset_read(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
-                    hid_t* file_spaces, hid_t dxpl, void** buffers, void** request) {
-  return transfer(
-      c, {io::Direction::kRead, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers}, [&](void** from) {
-        return c.native().dataset_cls.read(count, from, types, memory_spaces, file_spaces, dxpl, buffers, request);
-      });
-}
-
-herr_t dataset_write(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
-                     hid_t* file_spaces, hid_t dxpl, const void** buffers, void** request) {
-  return transfer(
-      c, {io::Direction::kWrite, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers}, [&](void** to) {
-        return c.native().dataset_cls.write(count, to, types, memory_spaces, file_spaces, dxpl, buffers, request);
-      });
 }
 
 herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_t* args, hid_t dxpl, void** request) {
@@ -82,9 +107,13 @@ herr_t dataset_optional(Connector& c, void* dataset, H5VL_optional_args_t* args,
 }
 
 herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request) {
-  if (!c.attempt([&](io::Engine& engine) { io::before_dataset_close(engine, dataset); })) return -1;
+  bool written = false;
+  if (!c.attempt([&](io::Engine& engine) { written = io::before_dataset_close(engine, dataset); })) return -1;
   if (c.driver) c.driver->before_object_close(dataset);
-  return c.native().dataset_cls.close(dataset, dxpl, request);
+  const auto transfer = c.activity.enter_transfer();
+  const herr_t status = c.native().dataset_cls.close(dataset, dxpl, request);
+  if (status < 0 && written) io::after_failed_close(*c.engine);
+  return status;
 }
 
 }  // namespace h5jet::vol

@@ -18,7 +18,7 @@ void library_closing(void* connector) {
 }
 
 // Here rather than in `initialize`, which may not call HDF5.
-bool start(Connector& c, hid_t dxpl) noexcept {
+bool start(Connector& c, hid_t fapl, hid_t dxpl) noexcept {
   try {
     if (settings().strict && !settings().problems.empty()) throw io::Error(settings().problems.front());
     if (settings().reclaim && !c.driver) {
@@ -27,27 +27,31 @@ bool start(Connector& c, hid_t dxpl) noexcept {
       c.driver = std::make_unique<driver::Driver>(c.library);
     }
     if (!c.engine) {
-      c.library.default_transfer = dxpl;
+      c.library.learn_identifiers(fapl, dxpl);
       host::restore_wheel_filters(c.handle);
       auto engine = std::make_unique<io::Engine>(c.library);
       if (c.library.h5.H5atclose(library_closing, &c) < 0) throw std::bad_alloc();
+      engine->sees_native_connector = watch_native_connector(c);
       c.engine = std::move(engine);
     }
+  } catch (const std::bad_alloc&) {
+    return true;  // the native connector does without h5jet until a later open
   } catch (const std::exception& error) {
     c.errors.push(c.library.h5, io::message_of(error));
     return false;
   }
-  return c.attempt(io::close_abandoned_datasets);
+  return c.attempt([](io::Engine& engine) { io::close_abandoned_datasets(engine, nullptr); });
 }
 
 template <typename Native>
-void* open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, const Native& native) {
-  if (!start(c, dxpl)) return nullptr;
-  const std::optional<float> w0 = describe::own_w0(c.library.h5, fapl);
-  if (c.driver && !host::names_memory_file(name)) c.driver->before_open(flags, fapl);
+void* open(Connector& c, Through route, const char* name, unsigned flags, hid_t fapl, hid_t dxpl,
+           const Native& native) {
+  if (route == Through::kH5jet && !start(c, fapl, dxpl)) return nullptr;
+  const bool reclaims = route == Through::kH5jet && c.driver && !host::names_memory_file(name);
+  if (reclaims) c.driver->before_open(flags, fapl);
   void* file = native();
-  if (c.driver) c.driver->after_open();
-  if (file != nullptr) io::file_opened(*c.engine, file, w0);
+  if (reclaims) c.driver->after_open();
+  if (file != nullptr && c.engine) io::file_opened(*c.engine, file, fapl);
   return file;
 }
 
@@ -58,6 +62,7 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
     if (args->args.flush.scope == H5F_SCOPE_GLOBAL) io::commit_mounted(engine, target);
     before(engine, barrier_for(Family::kFileSpecific, H5VL_FILE_FLUSH), target);
   });
+  const auto transfer = c.activity.enter_transfer();
   if (committed) return c.native().file_cls.specific(object, args, dxpl, request);
   const host::Aside aside(c.library.h5);
   c.native().file_cls.specific(object, args, dxpl, request);
@@ -78,21 +83,29 @@ bool swmr_start_took_effect(const host::Api& h5, herr_t status) {
 
 }  // namespace
 
+template <Through Route>
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, name, flags, fapl, dxpl,
+  return open(c, Route, name, flags, fapl, dxpl,
               [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
 }
 
+template <Through Route>
 void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, name, flags, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
+  return open(c, Route, name, flags, fapl, dxpl,
+              [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
 }
+
+template void* file_create<Through::kH5jet>(Connector&, const char*, unsigned, hid_t, hid_t, hid_t, void**);
+template void* file_create<Through::kNative>(Connector&, const char*, unsigned, hid_t, hid_t, hid_t, void**);
+template void* file_open<Through::kH5jet>(Connector&, const char*, unsigned, hid_t, hid_t, void**);
+template void* file_open<Through::kNative>(Connector&, const char*, unsigned, hid_t, hid_t, void**);
 
 herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request) {
   if (args->op_type == H5VL_FILE_FLUSH) return flush(c, object, args, dxpl, request);
   const herr_t status = c.forward(Family::kFileSpecific, args->op_type, object, H5I_FILE,
                                   [&] { return c.native().file_cls.specific(object, args, dxpl, request); });
   if (status >= 0 && args->op_type == H5VL_FILE_REOPEN && c.engine) {
-    io::file_opened(*c.engine, *args->args.reopen.file, std::nullopt);
+    io::file_opened(*c.engine, *args->args.reopen.file);
   }
   return status;
 }
@@ -111,10 +124,13 @@ herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
   // A half-freed file is out of the catalog, and its identifier is good only for closing again.
   const bool whole = c.engine && c.engine->catalog.file_of_handle(file);
-  if (!c.attempt([&](io::Engine& engine) { io::before_file_close(engine, file); })) return -1;
+  bool written = false;
+  if (!c.attempt([&](io::Engine& engine) { written = io::before_file_close(engine, file); })) return -1;
   if (c.driver) c.driver->before_file_close(file, whole);
+  const auto transfer = c.activity.enter_transfer();
   const herr_t status = c.native().file_cls.close(file, dxpl, request);
-  if (status < 0 && c.engine && close_left_file_whole(c.library.h5)) io::file_opened(*c.engine, file, std::nullopt);
+  if (status < 0 && written) io::after_failed_close(*c.engine);
+  if (status < 0 && c.engine && close_left_file_whole(c.library.h5)) io::file_opened(*c.engine, file);
   return status;
 }
 

@@ -15,7 +15,6 @@ herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* ar
 }
 
 herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
-  if (!c.attempt([&](io::Engine& engine) { io::before_group_close(engine, group); })) return -1;
   if (c.driver) c.driver->before_object_close(group);
   return c.native().group_cls.close(group, dxpl, request);
 }
@@ -23,7 +22,10 @@ herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
 herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
                      void** request) {
   return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
-    if (c.driver && args->op_type == H5VL_LINK_DELETE) c.driver->before_deletion(object, location->obj_type);
+    if (c.driver && args->op_type == H5VL_LINK_DELETE && c.engine &&
+        io::can_ask_file_of(*c.engine, c.engine->object(object, location->obj_type))) {
+      c.driver->before_deletion(object, location->obj_type);
+    }
     return c.native().link_cls.specific(object, location, args, dxpl, request);
   });
 }
@@ -40,7 +42,7 @@ herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request) 
 
 void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request) {
   void* opened = c.native().object_cls.open(object, location, type, dxpl, request);
-  if (opened != nullptr && *type == H5I_DATASET && c.engine) io::dataset_opened(*c.engine, opened, std::nullopt);
+  if (opened != nullptr && *type == H5I_DATASET && c.engine) io::dataset_opened(*c.engine, opened);
   return opened;
 }
 
@@ -49,7 +51,7 @@ herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get
                   void** request) {
   const herr_t status = c.native().object_cls.get(object, location, args, dxpl, request);
   if (status >= 0 && args->op_type == H5VL_OBJECT_GET_FILE && c.engine) {
-    io::file_opened(*c.engine, *args->args.get_file.file, std::nullopt);
+    io::file_opened(*c.engine, *args->args.get_file.file);
   }
   return status;
 }
@@ -57,7 +59,6 @@ herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,
                    Location target_location, const char* target_name, hid_t ocpypl, hid_t lcpl, hid_t dxpl,
                    void** request) {
-  if (c.forward(Family::kMetadataWrite, 0, target, target_location->obj_type, [] { return 0; }) < 0) return -1;
   const herr_t status = c.forward(Family::kObjectCopy, 0, source, source_location->obj_type, [&] {
     return c.native().object_cls.copy(source, source_location, source_name, target, target_location, target_name,
                                       ocpypl, lcpl, dxpl, request);

@@ -21,7 +21,9 @@ std::array<std::atomic<Connector*>, kMostLibraries> connectors{};
 
 template <std::size_t Slot, auto Callback, typename Result, typename... Arguments>
 Result call_in_slot(Arguments... arguments) noexcept {
-  return Callback(*connectors[Slot].load(std::memory_order_relaxed), arguments...);
+  Connector& c = *connectors[Slot].load(std::memory_order_relaxed);
+  const auto callback = c.activity.enter_callback();
+  return Callback(c, arguments...);
 }
 
 template <auto Callback, typename Result, typename... Arguments>
@@ -56,15 +58,9 @@ int operation_of(Arguments... arguments) {
 template <auto Group, auto Member, Family Kind, H5I_type_t Type, typename Result, typename... Arguments>
 Result behind_barrier(Connector& c, Arguments... arguments) {
   const auto location = first<Location>(arguments...);
-  const int operation = Kind == Family::kMetadataWrite ? 0 : operation_of(arguments...);
-  Result result{};
-  const herr_t status =
-      c.forward(Kind, operation, first<void*>(arguments...), location != nullptr ? location->obj_type : Type, [&] {
-        result = (c.native().*Group.*Member)(arguments...);
-        return 0;
-      });
-  if constexpr (!std::is_pointer_v<Result>) return status < 0 ? status : result;
-  return result;
+  return c.forward(Kind, operation_of(arguments...), first<void*>(arguments...),
+                   location != nullptr ? location->obj_type : Type,
+                   [&] { return (c.native().*Group.*Member)(arguments...); });
 }
 
 template <auto Group, auto Member, Family Kind, H5I_type_t Type = H5I_BADID>
@@ -79,28 +75,27 @@ herr_t get_class(Connector& c, void* /*object*/, H5VL_get_conn_lvl_t level, cons
   return 0;
 }
 
+template <Through Route>
 void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
-  replace<initialize>(o.initialize, slot);
-  replace<terminate>(o.terminate, slot);
-  replace<file_create>(o.file_cls.create, slot);
-  replace<file_open>(o.file_cls.open, slot);
+  replace<file_create<Route>>(o.file_cls.create, slot);
+  replace<file_open<Route>>(o.file_cls.open, slot);
   replace<file_specific>(o.file_cls.specific, slot);
   replace<file_optional>(o.file_cls.optional, slot);
   replace<file_close>(o.file_cls.close, slot);
   replace<dataset_create>(o.dataset_cls.create, slot);
   replace<dataset_open>(o.dataset_cls.open, slot);
-  replace<dataset_read>(o.dataset_cls.read, slot);
-  replace<dataset_write>(o.dataset_cls.write, slot);
+  replace<dataset_read<Route>>(o.dataset_cls.read, slot);
+  replace<dataset_write<Route>>(o.dataset_cls.write, slot);
   replace<dataset_specific>(o.dataset_cls.specific, slot);
   replace<dataset_optional>(o.dataset_cls.optional, slot);
   replace<dataset_close>(o.dataset_cls.close, slot);
   replace<group_specific>(o.group_cls.specific, slot);
-  replace<group_close>(o.group_cls.close, slot);
   replace<link_specific>(o.link_cls.specific, slot);
   replace<object_open>(o.object_cls.open, slot);
   replace<object_get>(o.object_cls.get, slot);
   replace<object_copy>(o.object_cls.copy, slot);
   if (settings().reclaim) {
+    replace<group_close>(o.group_cls.close, slot);
     replace<attribute_close>(o.attr_cls.close, slot);
     replace<datatype_close>(o.datatype_cls.close, slot);
   }
@@ -108,17 +103,16 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   using C = H5VL_class_t;
   using enum Family;
   guard<&C::dataset_cls, &H5VL_dataset_class_t::get, kDatasetGet, H5I_DATASET>(o, slot);
-  guard<&C::group_cls, &H5VL_group_class_t::create, kMetadataWrite>(o, slot);
   guard<&C::group_cls, &H5VL_group_class_t::optional, kGroupOptional>(o, slot);
-  guard<&C::link_cls, &H5VL_link_class_t::create, kMetadataWrite>(o, slot);
-  guard<&C::link_cls, &H5VL_link_class_t::copy, kMetadataWrite>(o, slot);
-  guard<&C::link_cls, &H5VL_link_class_t::move, kMetadataWrite>(o, slot);
   guard<&C::object_cls, &H5VL_object_class_t::specific, kObjectSpecific>(o, slot);
   guard<&C::object_cls, &H5VL_object_class_t::optional, kObjectOptional>(o, slot);
-  guard<&C::attr_cls, &H5VL_attr_class_t::create, kMetadataWrite>(o, slot);
-  guard<&C::attr_cls, &H5VL_attr_class_t::write, kMetadataWrite, H5I_ATTR>(o, slot);
   guard<&C::attr_cls, &H5VL_attr_class_t::specific, kAttributeSpecific>(o, slot);
-  guard<&C::datatype_cls, &H5VL_datatype_class_t::commit, kMetadataWrite>(o, slot);
+}
+
+void commit_before_fork() {
+  for (const std::atomic<Connector*>& slot : connectors) {
+    if (Connector* c = slot.load()) before_fork(*c);
+  }
 }
 
 Connector* connector_for(void* handle) {
@@ -135,8 +129,16 @@ Connector* connector_for(void* handle) {
       made->overlay.initialize = nullptr;
       made->overlay.terminate = nullptr;
       replace<get_class>(made->overlay.introspect_cls.get_conn_cls, slot);
-      if (library->is_known()) replace_callbacks(made->overlay, slot);
-      if (connectors[slot].compare_exchange_strong(taken, made.get())) return made.release();
+      if (library->is_known()) {
+        replace<initialize>(made->overlay.initialize, slot);
+        replace<terminate>(made->overlay.terminate, slot);
+        replace_callbacks<Through::kH5jet>(made->overlay, slot);
+      }
+      if (connectors[slot].compare_exchange_strong(taken, made.get())) {
+        // Registered after the fork gate's handler, so that it runs first, while the workers can still encode.
+        if (slot == 0) pthread_atfork(commit_before_fork, nullptr, nullptr);
+        return made.release();
+      }
     }
     if (taken->handle == handle) return taken;
   }
@@ -144,6 +146,12 @@ Connector* connector_for(void* handle) {
 }
 
 }  // namespace
+
+bool watch_native_connector(Connector& c) noexcept {
+  H5VL_class_t* registered = c.library.registered_native();
+  if (registered != nullptr) replace_callbacks<Through::kNative>(*registered, c.library.serial);
+  return registered != nullptr;
+}
 
 const H5VL_class_t* class_for_library_at(const void* address) noexcept {
   // Its version is one that no HDF5 accepts, so naming it gives an error that says so.

@@ -1,0 +1,35 @@
+#include "base/file_watch.h"
+
+#include <sys/stat.h>
+
+#include <ctime>
+
+namespace h5jet {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::chrono::nanoseconds since_epoch(const timespec& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
+
+FileWatch::Change FileWatch::look(int descriptor, Age needed) noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);  // first, so that the age is never overstated
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) {
+    stamp_.reset();
+    return Change::kSeen;
+  }
+  const Stamp stamp{status.st_size, since_epoch(status.st_mtim), since_epoch(status.st_ctim)};
+  const bool same = stamp_ == stamp;
+  const auto least = needed == Age::kTick && status.st_ctim.tv_nsec != 0 ? 20ms : 2000ms;
+  if (same && (needed == Age::kAny || age_ >= least)) return Change::kNone;
+  stamp_ = stamp;
+  age_ = since_epoch(now) - stamp.changed;
+  return same ? Change::kPossible : Change::kSeen;
+}
+
+}  // namespace h5jet

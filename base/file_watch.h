@@ -1,0 +1,38 @@
+// Notices from a file's size and times that something has changed it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+namespace h5jet {
+
+// A file's times advance in ticks, so a second change within the tick of the first leaves them as they were. They prove
+// that nothing has changed only if they were old enough when they were last looked at.
+class FileWatch {
+ public:
+  enum class Change : std::uint8_t { kNone, kPossible, kSeen };
+
+  // How old the times must have been.
+  enum class Age : std::uint8_t {
+    kAny,
+    kTick,     // two ticks of the kernel's clock; as kSettled where the file system counts whole seconds
+    kSettled,  // two seconds, which also allows for a server's clock being a little behind
+  };
+
+  // What has happened since the last look. The first look, and one that fails, see a change.
+  Change look(int descriptor, Age needed) noexcept;
+
+ private:
+  struct Stamp {
+    std::int64_t size = 0;
+    std::chrono::nanoseconds modified{};
+    std::chrono::nanoseconds changed{};
+    friend bool operator==(const Stamp&, const Stamp&) = default;
+  };
+
+  std::optional<Stamp> stamp_;
+  std::chrono::nanoseconds age_{};  // of `stamp_` when what it vouches for began to be read
+};
+
+}  // namespace h5jet

@@ -1,0 +1,36 @@
+#include <cerrno>
+
+#include "base/python_threads.h"
+#include "connector/host/api_lock.h"
+#include "connector/vol/callbacks.h"
+
+namespace h5jet::vol {
+namespace {
+
+void commit_for_fork(Connector& c) {
+  if (!c.engine || c.engine->closing || c.activity.in_transfer()) return;
+  const bool may_flush = !c.activity.in_callback();
+  c.attempt([&](io::Engine& engine) { io::before_fork(engine, may_flush); });
+}
+
+}  // namespace
+
+// If another thread may be inside HDF5, the child inherits dirty chunks, as it does from HDF5's own cache.
+void before_fork(Connector& c) noexcept {
+  if (!c.has_served_writes) return;
+  const int earlier_error = errno;
+  if (c.activity.in_callback()) {
+    // The program forks during an iteration. A thread-safe library is then locked by the thread that entered last.
+    const bool alone = c.library.h5.try_lock != nullptr ? c.activity.last_used_by_this_thread()
+                                                        : c.activity.only_used_by_this_thread();
+    if (alone) commit_for_fork(c);
+  } else if (c.library.h5.try_lock != nullptr) {
+    if (const host::ApiLock lock(c.library.h5); lock) commit_for_fork(c);
+  } else if (c.activity.only_used_by_this_thread() ||
+             (other_python_threads_are_parked() && !c.activity.in_callback())) {
+    commit_for_fork(c);
+  }
+  errno = earlier_error;
+}
+
+}  // namespace h5jet::vol
