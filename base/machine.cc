@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/process_tree.h"
 #include "base/small_file.h"
 #include "base/text.h"
 #include "base/values.h"
@@ -56,6 +57,53 @@ std::optional<std::uint64_t> slurm_tasks(std::string_view list, std::uint64_t no
   return std::nullopt;
 }
 
+unsigned cpu_quota(const Surroundings& surroundings) {
+  std::uint64_t limit = UINT_MAX;
+  const auto obey = [&](std::optional<std::uint64_t> quota, std::optional<std::uint64_t> period) {
+    if (quota && period) limit = std::min(limit, ((*quota - 1) / *period) + 1);
+  };
+  for (const std::string& folder : cgroup_folders(surroundings, "cpu")) {
+    obey(number_in(folder + "cpu.max", 0), number_in(folder + "cpu.max", 1));
+    obey(number_in(folder + "cpu.cfs_quota_us"), number_in(folder + "cpu.cfs_period_us"));
+  }
+  return static_cast<unsigned>(limit);
+}
+
+// A sandbox may refuse to tell the affinity.
+unsigned own_cpus(const Surroundings& surroundings) {
+  return surroundings.cpus.any() ? static_cast<unsigned>(surroundings.cpus.count()) : surroundings.online_cpus;
+}
+
+struct Ranks {
+  unsigned count = 1;              // on this node
+  const char* variable = nullptr;  // that announces them
+};
+
+std::optional<Ranks> announced_ranks(const Surroundings& surroundings) {
+  // Open MPI, Hydra (MPICH and Intel MPI), MVAPICH and Cray. They go before Slurm, which sees only their daemons.
+  for (const char* name :
+       {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PMI_LOCAL_SIZE"}) {
+    if (const auto ranks = parse_integer(surroundings.variable(name), 1, UINT_MAX)) {
+      return Ranks{.count = static_cast<unsigned>(*ranks), .variable = name};
+    }
+  }
+  // The job's task counts are also set for a batch script, which runs alone; only srun sets the step's.
+  const char* name = "SLURM_STEP_TASKS_PER_NODE";
+  const std::uint64_t node = parse_integer(surroundings.variable("SLURM_NODEID")).value_or(0);
+  const auto tasks = slurm_tasks(surroundings.variable(name), node);
+  return tasks ? std::optional(Ranks{.count = static_cast<unsigned>(*tasks), .variable = name}) : std::nullopt;
+}
+
+// The nearest ancestor that was not itself given the launcher's variable, as a rank's wrapper script is.
+// There is none if the rank has a PID namespace of its own.
+std::optional<pid_t> find_launcher(const ProcessTree& tree, std::string_view variable) {
+  for (auto status = tree.status(ProcessTree::kSelf); status && status->parent != 0;
+       status = tree.status(status->parent)) {
+    if (!tree.started_with(status->parent, variable)) return status->parent;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::uint64_t memory_limit(const Surroundings& surroundings) {
@@ -68,29 +116,31 @@ std::uint64_t memory_limit(const Surroundings& surroundings) {
   return limit;
 }
 
-unsigned cpu_limit(const Surroundings& surroundings) {
-  std::uint64_t limit = surroundings.allowed_cpus;
-  const auto obey = [&](std::optional<std::uint64_t> quota, std::optional<std::uint64_t> period) {
-    if (quota && period) limit = std::min(limit, ((*quota - 1) / *period) + 1);
-  };
-  for (const std::string& folder : cgroup_folders(surroundings, "cpu")) {
-    obey(number_in(folder + "cpu.max", 0), number_in(folder + "cpu.max", 1));
-    obey(number_in(folder + "cpu.cfs_quota_us"), number_in(folder + "cpu.cfs_period_us"));
-  }
-  return static_cast<unsigned>(limit);
+unsigned cpus_per_process(const Surroundings& surroundings, unsigned processes) {
+  const unsigned quota = cpu_quota(surroundings);
+  const unsigned own = own_cpus(surroundings);
+  const std::optional<Ranks> ranks = announced_ranks(surroundings);
+  if (!ranks || processes == 1) return std::min(own, quota) / processes;
+
+  // The launcher has the CPUs of the whole job, however it binds the ranks. An even part of those is right even before
+  // the other ranks have started. Counting the ranks that share these CPUs corrects it if they are crowded together.
+  const ProcessTree tree(surroundings.root);
+  const std::optional<pid_t> launcher = find_launcher(tree, ranks->variable);
+  if (!launcher) return std::min(own, std::min(surroundings.online_cpus, quota) / processes);
+  const unsigned of_job = std::max(own, static_cast<unsigned>(surroundings.affinity_of(*launcher).count()));
+  const unsigned uncrowded = std::max(cpus_among(surroundings, tree.children(*launcher)), own / processes);
+  return std::min(uncrowded, std::min(of_job, quota) / processes);
+}
+
+unsigned cpus_among(const Surroundings& surroundings, std::span<const pid_t> peers) {
+  const auto sharing =
+      std::ranges::count_if(peers, [&](pid_t peer) { return surroundings.affinity_of(peer) == surroundings.cpus; });
+  return own_cpus(surroundings) / std::max(static_cast<unsigned>(sharing), 1U);
 }
 
 unsigned ranks_on_node(const Surroundings& surroundings) {
-  // Open MPI, Hydra (MPICH and Intel MPI), MVAPICH and Cray. They go before Slurm, which sees only their daemons.
-  for (const char* name :
-       {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PMI_LOCAL_SIZE"}) {
-    if (const auto ranks = parse_integer(surroundings.variable(name), 1, UINT_MAX)) {
-      return static_cast<unsigned>(*ranks);
-    }
-  }
-  // The job's task counts are also set for a batch script, which runs alone; only srun sets the step's.
-  const std::uint64_t node = parse_integer(surroundings.variable("SLURM_NODEID")).value_or(0);
-  return static_cast<unsigned>(slurm_tasks(surroundings.variable("SLURM_STEP_TASKS_PER_NODE"), node).value_or(1));
+  const std::optional<Ranks> ranks = announced_ranks(surroundings);
+  return ranks ? ranks->count : 1;
 }
 
 }  // namespace h5jet

@@ -1,12 +1,27 @@
 // Recognises a worker in a pool of processes: multiprocessing's, joblib's, a data loader's or dask.distributed's.
 #pragma once
 
-#include <string>
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/process_tree.h"
+#include "base/settings.h"
+#include "base/surroundings.h"
 
 namespace h5jet {
 
-// How many of the parent's children are workers, this process included; 0 if this one is none.
-// `root` goes before /proc.
-unsigned workers_in_pool(const std::string& root);
+struct Pool {
+  pid_t parent = 0;
+  std::vector<pid_t> workers;  // this process included; empty if the kernel does not list children
+};
+
+// The pool that this process is a worker of, if any.
+std::optional<Pool> find_pool(const ProcessTree& processes);
+
+// The automatic threads of one worker. `divisor` counts the workers of this pool and of any pools around it.
+unsigned threads_of_worker(const Surroundings& surroundings, const Settings& settings, const Pool& pool,
+                           unsigned divisor);
 
 }  // namespace h5jet

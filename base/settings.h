@@ -20,9 +20,10 @@ struct Settings {
   std::vector<std::string> section_classes{"small", "punched", "plain"};  // built-in names or paths of libraries
   std::string stats;  // empty, "stderr", or an absolute path in which %p is the process id and %% is %
 
-  // Whether the workers of a pool divide these further, as they do when nobody has set them or `processes`.
-  bool divides_budget = false;
-  bool divides_threads = false;
+  // Which were left at `auto`. Only those follow the process's pool and rlimits; see base/share.h.
+  bool automatic_budget = false;
+  bool automatic_threads = false;
+  bool automatic_processes = false;
 
   // One message for each bad setting, which kept its earlier value.
   std::vector<std::string> problems;

@@ -5,33 +5,45 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <ctime>
 #include <exception>
 
 #include "base/bytes.h"
+#include "base/lower.h"
 #include "base/pool.h"
+#include "base/rlimits.h"
 #include "base/settings.h"
 
 namespace h5jet {
 namespace {
 
-constexpr std::size_t kLeastBudget = 16 * kMiB;
+constexpr std::size_t kLeastBudgetInPool = 16 * kMiB;
 
 // In milliseconds. A worker may begin before the rest of its pool exists, so the first pauses are short.
 constexpr std::int64_t kFirstPause = 4;
 constexpr std::int64_t kLongestPause = 2000;
 constexpr std::int64_t kNever = INT64_MAX;
 
-constinit std::atomic<unsigned> divisor{1};
-constinit unsigned parents_divisor = 1;
+// Bounds on the automatic values. A forked child starts from its parent's.
+constinit std::atomic<std::size_t> most_budget{SIZE_MAX};
+constinit std::atomic<unsigned> most_threads{UINT_MAX};
+
+// The thread that swaps this for kNever does the review, and alone uses the variables below until it sets a new time.
 constinit std::atomic<std::int64_t> next_review{0};
-constinit std::atomic<std::int64_t> pause{kFirstPause};
+
+constinit MemoryRlimits seen_rlimits;
+constinit unsigned divisor = 1;  // the workers of this pool, times those of the pools around it
+constinit unsigned parents_divisor = 1;
+constinit std::int64_t next_pool_count = 0;
+constinit std::int64_t pool_pause = kFirstPause;
 
 void restart_in_child() {
   parents_divisor = divisor;
+  next_pool_count = 0;
+  pool_pause = kFirstPause;
   next_review = 0;
-  pause = kFirstPause;
 }
 
 [[gnu::constructor]] void watch_for_fork() { pthread_atfork(nullptr, nullptr, restart_in_child); }
@@ -42,37 +54,67 @@ std::int64_t milliseconds() {
   return (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
 }
 
-unsigned count_workers() noexcept {
-  const int earlier_error = errno;
-  unsigned workers = 1;
-  try {
-    workers = settings().divides_budget || settings().divides_threads ? workers_in_pool("") : 0;
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next review tries again
+// The room is measured only when a limit changes. Measured again, it would shrink by what h5jet itself has taken.
+void review_rlimits() {
+  const MemoryRlimits limits = current_rlimits();
+  if (limits == seen_rlimits) return;
+  const Share share = share_within(limits, thread_stack_bytes(), "");
+  lower_to(most_budget, share.budget);
+  lower_to(most_threads, share.threads);
+  seen_rlimits = limits;
+}
+
+void review_pool(const Settings& whole, std::int64_t now) {
+  if (now < next_pool_count) return;
+  next_pool_count = now + pool_pause;
+  pool_pause = std::min(2 * pool_pause, kLongestPause);
+  const std::optional<Pool> pool = find_pool(ProcessTree(""));
+  if (!pool) {
+    next_pool_count = kNever;
+    return;
   }
-  errno = earlier_error;
-  return workers;
+  divisor = std::max(divisor, parents_divisor * static_cast<unsigned>(pool->workers.size()));
+  lower_to(most_budget, std::max(whole.budget / divisor, kLeastBudgetInPool));
+  if (whole.automatic_threads) lower_to(most_threads, threads_of_worker(current_surroundings(), whole, *pool, divisor));
 }
 
 }  // namespace
 
 Share current_share() {
   const Settings& whole = settings();
-  const unsigned parts = divisor;
-  return {.budget = whole.divides_budget ? std::max(whole.budget / parts, std::min(whole.budget, kLeastBudget))
-                                         : whole.budget,
-          .threads = whole.divides_threads ? std::max(whole.threads / parts, 1U) : whole.threads};
+  return {.budget = whole.automatic_budget ? std::min(whole.budget, most_budget.load()) : whole.budget,
+          .threads = whole.automatic_threads ? std::min(whole.threads, most_threads.load()) : whole.threads};
 }
 
 bool review_share() noexcept {
+  const std::int64_t now = milliseconds();
   std::int64_t due = next_review.load(std::memory_order_relaxed);
-  // Only one thread at a time gets past this.
-  if (due == kNever || milliseconds() < due || !next_review.compare_exchange_strong(due, kNever)) return false;
-  const unsigned workers = count_workers();
-  if (workers == 0) return false;
-  const bool shrinks = parents_divisor * workers > divisor;
-  if (shrinks) divisor = parents_divisor * workers;
-  next_review = milliseconds() + pause.exchange(std::min(2 * pause, kLongestPause));
-  return shrinks;
+  if (now < due || !next_review.compare_exchange_strong(due, kNever)) return false;
+
+  const int earlier_error = errno;
+  bool shrunk = false;
+  try {
+    const Settings& whole = settings();
+    if (!whole.automatic_budget && !whole.automatic_threads) return false;  // and there is never another review
+    const Share before = current_share();
+    const auto note_change = [&] {
+      const Share after = current_share();
+      shrunk = after.budget < before.budget || after.threads < before.threads;
+    };
+    review_rlimits();
+    note_change();  // now, since counting the pool can run out of memory under a tight limit
+    if (whole.automatic_processes) review_pool(whole, now);
+    note_change();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next review tries again
+  }
+  errno = earlier_error;
+  next_review = now + 1;
+  return shrunk;
+}
+
+void review_share_soon() noexcept {
+  std::int64_t due = next_review.load(std::memory_order_relaxed);
+  if (due != kNever) next_review.compare_exchange_strong(due, 0);
 }
 
 }  // namespace h5jet

@@ -39,14 +39,15 @@ void apply_named_config(const Surroundings& surroundings, Settings& settings) {
 
 void fill_in_defaults(const Surroundings& surroundings, Settings& settings) {
   constexpr std::uint64_t kLargestDefaultBudget = 1024 * kMiB;
-  settings.divides_budget = settings.processes == kAutomaticCount && settings.budget == kAutomaticSize;
-  settings.divides_threads = settings.processes == kAutomaticCount && settings.threads == kAutomaticCount;
-  if (settings.processes == kAutomaticCount) settings.processes = ranks_on_node(surroundings);
-  if (settings.budget == kAutomaticSize) {
+  settings.automatic_budget = settings.budget == kAutomaticSize;
+  settings.automatic_threads = settings.threads == kAutomaticCount;
+  settings.automatic_processes = settings.processes == kAutomaticCount;
+  if (settings.automatic_processes) settings.processes = ranks_on_node(surroundings);
+  if (settings.automatic_budget) {
     settings.budget = std::min(kLargestDefaultBudget, memory_limit(surroundings) / 10) / settings.processes;
   }
-  if (settings.threads == kAutomaticCount) {
-    settings.threads = std::clamp(cpu_limit(surroundings) / settings.processes, 1U, kMostThreads);
+  if (settings.automatic_threads) {
+    settings.threads = std::clamp(cpus_per_process(surroundings, settings.processes), 1U, kMostThreads);
   }
 }
 

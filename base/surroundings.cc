@@ -1,7 +1,6 @@
 #include "base/surroundings.h"
 
 #include <dlfcn.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,8 @@
 #include <climits>
 #include <cstdlib>
 #include <string_view>
+
+#include "base/openmp.h"
 
 namespace h5jet {
 namespace {
@@ -36,14 +37,6 @@ std::string working_folder() {
 
 std::uint64_t system_value(int name) { return static_cast<std::uint64_t>(std::max(sysconf(name), 1L)); }
 
-unsigned allowed_cpus() {
-  std::array<cpu_set_t, 8> sets{};  // one holds only 1024 CPUs
-  if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) {
-    return static_cast<unsigned>(system_value(_SC_NPROCESSORS_ONLN));
-  }
-  return static_cast<unsigned>(CPU_COUNT_S(sizeof sets, sets.data()));
-}
-
 }  // namespace
 
 Surroundings current_surroundings() {
@@ -51,7 +44,9 @@ Surroundings current_surroundings() {
           .plugin_folder = plugin_folder(),
           .working_folder = working_folder(),
           .ram_bytes = system_value(_SC_PHYS_PAGES) * system_value(_SC_PAGESIZE),
-          .allowed_cpus = allowed_cpus()};
+          .online_cpus = static_cast<unsigned>(system_value(_SC_NPROCESSORS_ONLN)),
+          .cpus = usable_cpus(),
+          .affinity_of = affinity_of};
 }
 
 }  // namespace h5jet

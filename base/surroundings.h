@@ -5,6 +5,8 @@
 #include <functional>
 #include <string>
 
+#include "base/affinity.h"
+
 namespace h5jet {
 
 struct Surroundings {
@@ -13,7 +15,9 @@ struct Surroundings {
   std::string working_folder;                             // empty if unknown
   std::string root;                                       // goes before /proc and /sys
   std::uint64_t ram_bytes = 0;
-  unsigned allowed_cpus = 1;  // by affinity
+  unsigned online_cpus = 1;
+  CpuSet cpus;                                       // this process's, by affinity, before any pinning by OpenMP
+  std::function<CpuSet(pid_t process)> affinity_of;  // another's; empty if unknown
 };
 
 Surroundings current_surroundings();

@@ -5,11 +5,12 @@
 #include <pthread.h>
 
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <system_error>
 
 #include "base/lower.h"
+#include "base/openmp.h"
+#include "cache/signals_blocked.h"
 
 namespace h5jet::cache {
 namespace {
@@ -50,23 +51,6 @@ void with_tbb(const Action& action) noexcept {
   }
 }
 
-// A new thread inherits the mask, and so never takes a signal that the host expects on its own threads.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 struct Crew::Arena {
@@ -92,8 +76,13 @@ Crew::~Crew() {
 
 void Crew::offer(Urgency urgency, std::shared_ptr<Job> job) {
   {
-    const std::scoped_lock lock(mutex_);
-    if (threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size()) hire();
+    std::unique_lock lock(mutex_);
+    if (needs_thread()) {
+      lock.unlock();  // asking OpenMP takes the dynamic loader's lock
+      const CpuSet cpus = usable_cpus();
+      lock.lock();
+      if (needs_thread()) hire(cpus);
+    }
     auto& lane = lanes_[static_cast<std::size_t>(urgency)];
     if (threads_.empty() || (!started_ && lane.size() >= kMostJobsBeforeStart)) return;
     lane.push_back(std::move(job));
@@ -112,7 +101,9 @@ void Crew::shrink(unsigned size) noexcept {
   offers_.notify_all();
 }
 
-void Crew::hire() {
+bool Crew::needs_thread() const { return threads_.size() < size_ && idle_ <= lanes_[0].size() + lanes_[1].size(); }
+
+void Crew::hire(const CpuSet& cpus) {
   const SignalsBlocked blocked;
   try {
     const auto index = static_cast<unsigned>(threads_.size());
@@ -121,6 +112,7 @@ void Crew::hire() {
       if (index == 0) start_arena();
       serve(index);
     });
+    if (cpus != own_affinity()) set_affinity(threads_.back().native_handle(), cpus);
     pthread_setname_np(threads_.back().native_handle(), "h5jet");
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work
   }

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/affinity.h"
 #include "cache/fork_gate.h"
 #include "cache/workers.h"
 
@@ -37,7 +38,8 @@ class Crew {
  private:
   struct Arena;
 
-  void hire();  // requires mutex_
+  [[nodiscard]] bool needs_thread() const;  // requires mutex_
+  void hire(const CpuSet& cpus);            // requires mutex_
   void start_arena() noexcept;
   void serve(unsigned index) noexcept;
 

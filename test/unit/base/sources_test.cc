@@ -8,7 +8,7 @@
 #include "base/keys.h"
 #include "base/machine.h"
 #include "base/small_file.h"
-#include "test/unit/base/scratch_folder.h"
+#include "test/unit/base/fake_machine.h"
 
 namespace h5jet {
 namespace {
@@ -16,22 +16,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-constexpr std::size_t kGiB = 1024 * kMiB;
-
-class FakeMachine : public testing::Test {
- protected:
-  [[nodiscard]] Settings load() const { return load_settings(surroundings); }
-
-  ScratchFolder root;
-  std::map<std::string, std::string> variables;
-  Surroundings surroundings{.variable = [this](const char* name) { return variables[name]; },
-                            .plugin_folder = root.path() + "/plugins",
-                            .working_folder = root.path() + "/work",
-                            .root = root.path(),
-                            .ram_bytes = 64 * kGiB,
-                            .allowed_cpus = 16};
-};
 
 TEST_F(FakeMachine, LaterSourcesOverrideEarlierOnes) {
   root.write("plugins/plugins.cfg", "budget=1M\nthreads=3\nw0=0.5");
@@ -102,7 +86,7 @@ TEST_F(FakeMachine, CgroupV2LimitsIncludeTheParents) {
   root.write("sys/fs/cgroup/jobs/other/memory.max", "1000\n");
   EXPECT_EQ(load().budget, 200'000'000U);
   EXPECT_EQ(load().threads, 3U);
-  surroundings.allowed_cpus = 2;
+  surroundings.cpus = cpu_range(0, 2);
   EXPECT_EQ(load().threads, 2U);
 }
 
@@ -147,7 +131,7 @@ TEST(CurrentSurroundings, DescribeThisProcess) {
   EXPECT_EQ(surroundings.working_folder, std::filesystem::current_path());
   EXPECT_TRUE(std::filesystem::exists(surroundings.plugin_folder + "/base_test"));
   EXPECT_GT(memory_limit(surroundings), 16 * kMiB);
-  EXPECT_GE(cpu_limit(surroundings), 1U);
+  EXPECT_GE(cpus_per_process(surroundings, 1), 1U);
 }
 
 }  // namespace

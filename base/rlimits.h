@@ -1,0 +1,30 @@
+// What RLIMIT_AS and RLIMIT_DATA (`ulimit -v` and `-d`) leave for h5jet.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <cstddef>
+#include <string>
+
+#include "base/share.h"
+
+namespace h5jet {
+
+// Soft limits, in bytes.
+struct MemoryRlimits {
+  rlim_t address_space = RLIM_INFINITY;
+  rlim_t data = RLIM_INFINITY;
+
+  bool operator==(const MemoryRlimits&) const = default;
+};
+
+MemoryRlimits current_rlimits() noexcept;
+
+// The address space that a new thread's stack takes.
+std::size_t thread_stack_bytes() noexcept;
+
+// The largest share for a process with these limits: a tenth of the room that they leave now for the budget, and
+// another tenth for the workers. `root` goes before /proc.
+Share share_within(const MemoryRlimits& limits, std::size_t stack_bytes, const std::string& root);
+
+}  // namespace h5jet
