@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "base/settings.h"
+#include "base/share.h"
 #include "connector/describe/file.h"
 #include "connector/host/memory_file.h"
 #include "connector/host/wheel_filters.h"
@@ -47,6 +48,7 @@ template <typename Native>
 void* open(Connector& c, Through route, const char* name, unsigned flags, hid_t fapl, hid_t dxpl,
            const Native& native) {
   if (route == Through::kH5jet && !start(c, fapl, dxpl)) return nullptr;
+  review_share_soon();  // the program may just have set a limit on its memory
   const bool reclaims = route == Through::kH5jet && c.driver && !host::names_memory_file(name);
   if (reclaims) c.driver->before_open(flags, fapl);
   void* file = native();
