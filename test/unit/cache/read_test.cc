@@ -12,7 +12,8 @@ namespace {
 void read_ahead(Dataset& data, ChunkId first, std::size_t count) {
   std::vector<ChunkId> chunks(count);
   std::iota(chunks.begin(), chunks.end(), first);
-  start_read_ahead(data.write_behind.cache(), data.array, chunks, 0.75F);
+  Cache& cache = data.write_behind.cache();
+  start_read_ahead(cache, data.array, chunks, cache.read_ahead_quota(), 0.75F);
 }
 
 class Read : public testing::TestWithParam<Route> {
@@ -206,9 +207,10 @@ TEST_P(Read, SplitsAHugeChunkBetweenThreads) {
   EXPECT_EQ(*hits, 1U);
 }
 
-TEST_P(Read, UsesWhatWasReadAhead) {
+TEST(ReadAhead, UsesWhatWasReadAhead) {
   Rig rig;
-  Dataset data(rig.write_behind, shape(), 100);
+  Dataset data(rig.write_behind, {}, 100);
+  const Tally direct_reads(Counter::direct_file_reads);
   const Tally used(Counter::read_ahead_used);
   const std::size_t idle = rig.cache.reserved_bytes();
   EXPECT_TRUE(read_ahead_is_low(rig.cache, data.array, 100));
@@ -217,27 +219,28 @@ TEST_P(Read, UsesWhatWasReadAhead) {
   EXPECT_FALSE(read_ahead_is_low(rig.cache, data.array, 100));
   for (ChunkId chunk = 0; chunk < 100; ++chunk) EXPECT_EQ(data.read(data.whole(chunk)), kServed);
   EXPECT_EQ(*used, 100U);
-  EXPECT_EQ(loads(data), 100U);
+  EXPECT_EQ(*direct_reads, 100U);
   EXPECT_EQ(rig.cache.reserved_bytes(), idle) << "a scan keeps nothing";
   EXPECT_TRUE(read_ahead_is_low(rig.cache, data.array, 100));
-  EXPECT_EQ(stop_read_ahead(rig.cache, data.array), Payoff::kGain);
+  EXPECT_EQ(cancel_read_ahead(rig.cache, data.array), Payoff::kGain);
 }
 
-TEST_P(Read, BoundsAndDropsWrongGuesses) {
+TEST(ReadAhead, BoundsAndDropsWrongGuesses) {
   Rig rig(kMiB);
-  Dataset data(rig.write_behind, shape(), 200);
+  Dataset data(rig.write_behind, {}, 200);
   const std::size_t idle = rig.cache.reserved_bytes();
   read_ahead(data, 0, 200);
   EXPECT_GT(data.array.read_ahead.size(), 10U);
   EXPECT_LE(data.array.read_ahead.size() * 4 * kKiB, kMiB / 4);
-  EXPECT_EQ(stop_read_ahead(rig.cache, data.array), Payoff::kLoss);
+  EXPECT_EQ(cancel_read_ahead(rig.cache, data.array), Payoff::kLoss);
+  stop_read_ahead(rig.cache, data.array);
   EXPECT_EQ(rig.cache.reserved_bytes(), idle);
   EXPECT_EQ(rig.cache.read_ahead_quota().used(), 0U);
 }
 
-TEST_P(Read, SeesWritesToChunksBeingReadAhead) {
+TEST(ReadAhead, SeesWritesToChunksBeingReadAhead) {
   Rig rig;
-  Dataset data(rig.write_behind, shape(), 20);
+  Dataset data(rig.write_behind, {}, 20);
   EXPECT_EQ(data.write(Dataset::point(1)), kServed);
   read_ahead(data, 0, 20);
   EXPECT_EQ(data.write(data.whole(3)), kServed);
@@ -248,9 +251,9 @@ TEST_P(Read, SeesWritesToChunksBeingReadAhead) {
 }
 
 // Otherwise what is cached, and with it the room left for a write, would depend on timing.
-TEST_P(Read, LoadsTheRestOfABatchWhenOneOfItsChunksGoes) {
+TEST(ReadAhead, LoadsTheRestOfABatchWhenOneOfItsChunksGoes) {
   Rig rig;
-  Dataset data(rig.write_behind, shape(), 8);
+  Dataset data(rig.write_behind, {}, 8);
   const StalledWorker stalled(rig.cache);
   read_ahead(data, 0, 8);
   rig.cache.drop(rig.cache.find(data.array.key(0)));
@@ -258,44 +261,25 @@ TEST_P(Read, LoadsTheRestOfABatchWhenOneOfItsChunksGoes) {
   EXPECT_EQ(data.file.locates, 8U);
 }
 
-TEST_P(Read, KeepsGuessesOnlyIfTheyNeedNoFile) {
+TEST(ReadAhead, NeverFetchesOnTheCallingThread) {
   Rig rig;
-  Dataset data(rig.write_behind, shape(), 8);
-  {
-    const StalledWorker stalled(rig.cache);
-    read_ahead(data, 0, 8);
-    bequeath_read_ahead(rig.cache, data.array);
-    stop_read_ahead(rig.cache, data.array);
-  }
-  let_worker_catch_up(rig.cache);
-  EXPECT_EQ(*direct_reads, 0U);
-  EXPECT_EQ(rig.cache.read_ahead_quota().used(), 0U);
-  data.array.invalidate();
-  data.rewrite_in_file(3);
-  EXPECT_EQ(data.read(Dataset::point(0, 8)), kServed);
-  EXPECT_EQ(*revalidations, GetParam() == Route::kFetch ? 7U : 0U);
+  Dataset data(rig.write_behind, {.route = Route::kFetch}, 8);
+  read_ahead(data, 0, 8);
+  EXPECT_EQ(data.file.fetches, 0U);
+  EXPECT_TRUE(data.array.read_ahead.empty());
 }
 
-TEST(ReadAhead, LeavesPendingGuessesToAnArrayOfAnyShapeToReadOrWrite) {
-  for (const std::size_t chunk_bytes : {2 * kKiB, 4 * kKiB, 8 * kKiB}) {
-    for (const int first_call : {0, 1, 2}) {
-      Rig rig;
-      const StalledWorker stalled(rig.cache);
-      {
-        Dataset closed(rig.write_behind, {.route = Route::kFetch}, 4);
-        read_ahead(closed, 0, 4);
-        bequeath_read_ahead(rig.cache, closed.array);
-      }
-      Dataset data(rig.write_behind, {.chunk_bytes = chunk_bytes}, 4);
-      for (ChunkId chunk = 0; chunk < 4; ++chunk) data.rewrite_in_file(chunk);
-      EXPECT_TRUE(is_at_hand(rig.cache, data.array, 1));
-      const Spans spans = first_call == 2 ? data.whole(1) : Dataset::point(1);
-      EXPECT_EQ(first_call == 0 ? data.read(spans) : data.write(spans), kServed);
-      EXPECT_EQ(data.read(data.whole(0, 4)), kServed);
-      data.commit();
-      EXPECT_TRUE(data.file_matches_model());
-    }
-  }
+TEST(ReadAhead, LeavesOtherChunksReadsToTheWorkers) {
+  Rig rig;
+  Dataset data(rig.write_behind, {.chunk_bytes = 256 * kKiB}, 4);
+  const Tally direct_reads(Counter::direct_file_reads);
+  const StalledWorker stalled(rig.cache);
+  read_ahead(data, 0, 4);
+  EXPECT_EQ(data.read(Dataset::point(0)), kServed);
+  EXPECT_EQ(data.write(data.whole(9)), kServed);
+  data.commit();
+  EXPECT_EQ(*direct_reads, 1U);
+  stop_read_ahead(rig.cache, data.array);
 }
 
 TEST(ReadAhead, StopsAJobWhoseChunkAnotherThreadIsEvicting) {

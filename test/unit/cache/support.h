@@ -36,10 +36,13 @@ class File final : public Storage {
   ~File() override;
 
   std::optional<StoredChunk> locate(ChunkId chunk, std::size_t more) override;
+  std::optional<StoredChunk> locate_for_prefetch(ChunkId chunk) override {
+    return route_ == Route::kDescriptor ? locate(chunk, 0) : std::nullopt;
+  }
   bool fetch(ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
   bool decode(ChunkId chunk, Bytes data) override;
   bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
-  void end_commits() noexcept override {}
+  bool has_room(std::size_t waiting_bytes) noexcept override { return waiting_bytes <= room; }
   [[nodiscard]] bool reuses_holes() const override { return !replaced_sizes.empty(); }
   std::size_t replaced_size(ChunkId chunk) noexcept override { return replaced_sizes[chunk]; }
 
@@ -59,6 +62,7 @@ class File final : public Storage {
   std::vector<ChunkId> commits;
   std::vector<std::size_t> replaced_sizes;  // by chunk, for a file that reuses holes
 
+  std::size_t room = SIZE_MAX;
   std::size_t commits_to_fail = 0;
   bool broke_retry_order = false;  // after a failure, another chunk came next
 

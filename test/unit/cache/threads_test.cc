@@ -24,7 +24,7 @@ bool exercise(Dataset& data, std::mt19937& random) {
   if (action == 5) data.commit();
   std::vector<ChunkId> chunks;
   for (const Span& span : spans) chunks.push_back(span.chunk);
-  start_read_ahead(data.write_behind.cache(), data.array, chunks, 0.75F);
+  start_read_ahead(data.write_behind.cache(), data.array, chunks, data.write_behind.cache().read_ahead_quota(), 0.75F);
   return true;
 }
 
@@ -161,7 +161,7 @@ TEST(Threads, OneEvictsFromTheBatchThatAnotherAwaits) {
   Dataset data(rig.write_behind, {}, 2);
   for (int round = 0; round < 50; ++round) {
     data.array.invalidate();
-    start_read_ahead(rig.cache, data.array, std::array<ChunkId, 2>{0, 1}, 0.75F);
+    start_read_ahead(rig.cache, data.array, std::array<ChunkId, 2>{0, 1}, rig.cache.read_ahead_quota(), 0.75F);
     const std::jthread evictor([&] { rig.cache.drop(rig.cache.find(data.array.key(0))); });
     EXPECT_EQ(data.read(Dataset::point(1)), kServed);
   }
@@ -187,7 +187,7 @@ TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
     if (child == 0) {
       alarm(120);
       data.file.make_private();
-      if (round % 2 == 0) rig.write_behind.set_aside(data.array);
+      if (round % 2 == 0) rig.write_behind.continue_in_child(rig.cache);
       EXPECT_EQ(data.read(data.whole(0, kSharedChunks)), kServed);
       for (int step = 0; step < 3; ++step) exercise(data, random);
       let_worker_catch_up(rig.cache);

@@ -81,14 +81,14 @@ TEST(Write, StreamsManyBudgetsInOrder) {
   const std::uint64_t earlier_peak = value_of(Counter::peak_bytes);
   Rig rig(kMiB);
   Dataset data(rig.write_behind, {.chunk_bytes = 16 * kKiB}, 0);
-  const std::size_t idle = rig.cache.reserved_bytes();
   EXPECT_EQ(data.write(data.whole(0, 320)), kServed);
   data.commit();
   EXPECT_EQ(data.file.commits.size(), 320U);
   EXPECT_TRUE(std::ranges::is_sorted(data.file.commits));
   EXPECT_EQ(data.file.unencoded_commits, 0U);
   EXPECT_TRUE(data.file_matches_model());
-  EXPECT_EQ(rig.cache.reserved_bytes(), idle);
+  EXPECT_FALSE(rig.cache.find(data.array.key(200))) << "only the last ones stay";
+  EXPECT_TRUE(rig.cache.find(data.array.key(319)));
   EXPECT_LE(value_of(Counter::peak_bytes), std::max(earlier_peak, kMiB));
 }
 
@@ -137,19 +137,41 @@ TEST(Write, KeepsChunksDirtyUntilTheFailedOneIsStored) {
   EXPECT_TRUE(data.file_matches_model());
 }
 
-TEST(Write, StoresChunksSetAsideOnlyWhenAsked) {
+TEST(Write, StoresInheritedChunksOnlyWhenAsked) {
   Rig rig(512 * kKiB);
   Dataset parents(rig.write_behind, {}, 0);
   Dataset own(rig.write_behind, {}, 0, 2);
   EXPECT_EQ(parents.write(parents.whole(0, 3)), kServed);
   EXPECT_EQ(parents.write(Dataset::point(3)), kServed);
-  rig.write_behind.set_aside(parents.array);
+  rig.write_behind.continue_in_child(rig.cache);
   EXPECT_EQ(own.write(own.whole(0, 200)), kServed);
   EXPECT_EQ(own.write(Dataset::point(200, 200)), kServed);
   EXPECT_EQ(parents.read(parents.whole(0, 4)), kServed);
   EXPECT_EQ(parents.file.commits, Order{});
   parents.commit();
   EXPECT_TRUE(parents.file_matches_model());
+}
+
+TEST(Write, LetsNoChunkWaitWithoutRoomOnTheDisk) {
+  Rig rig;
+  Dataset data(rig.write_behind, {}, 0);
+  data.file.room = 20 * kKiB;
+  EXPECT_EQ(data.write(data.whole(0, 3)), kServed);
+  EXPECT_EQ(data.write(data.whole(3, 3)), Reason::disk_space);
+  EXPECT_TRUE(data.file_matches_model());
+}
+
+TEST(Write, ChecksAnOlderEntryInsteadOfDecodingIt) {
+  Rig rig;
+  Dataset data(rig.write_behind, {}, 2);
+  EXPECT_EQ(data.read(Dataset::point(0, 2)), kServed);
+  data.rewrite_in_file(1);
+  data.array.invalidate();
+  const Tally revalidations(Counter::revalidations);
+  EXPECT_EQ(data.write(Dataset::point(0, 2)), kServed);
+  data.commit();
+  EXPECT_EQ(*revalidations, 1U);
+  EXPECT_TRUE(data.file_matches_model());
 }
 
 TEST(Write, DiscardGivesEverythingBack) {
@@ -222,7 +244,7 @@ Outcome run_sequence(unsigned seed, std::size_t budget, Timing timing, bool faul
     } else if (action < 13) {
       Order chunks;
       for (const Span& span : spans) chunks.push_back(span.chunk);
-      start_read_ahead(rig.cache, data.array, chunks, 0.75F);
+      start_read_ahead(rig.cache, data.array, chunks, rig.cache.read_ahead_quota(), 0.75F);
     } else if (action == 13) {
       data.commit();
       EXPECT_TRUE(data.array.setback || data.file_matches_model());
