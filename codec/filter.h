@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "codec/trial.h"
 
 namespace h5jet::codec {
 
@@ -54,8 +55,9 @@ class Filter {
   // rewrite that chunk without the filter, it would see the same size and keep the old filter mask.
   [[nodiscard]] virtual bool gives_up_on_noise() const noexcept { return false; }
 
-  // Empty, unless the registered filter can be built without this compressor. Then the parameters that ask for it.
-  [[nodiscard]] virtual std::vector<unsigned> build_option() const { return {}; }
+  // The parameters with which to compare this filter with the registered one, as a file would store them for a chunk
+  // of `kTrialBytes`. They name the same compressor, since the registered filter may have been built without it.
+  [[nodiscard]] virtual std::vector<unsigned> trial_parameters() const { return {}; }
 
   // `out` has `max_encoded_bytes`.
   [[nodiscard]] virtual Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept = 0;

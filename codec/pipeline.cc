@@ -49,9 +49,7 @@ bool Pipeline::add_stage(const FilterSpec& spec, std::uint32_t mask_bit) {
     max_encoded_bytes_ = stage.filter->max_encoded_bytes(stage.plain_bytes);
     can_encode_ = can_encode_ && stage.filter->can_encode(stage.plain_bytes);
     if (spec.mandatory && stage.filter->gives_up_on_noise()) can_encode_ = false;
-    if (std::vector<unsigned> request = stage.filter->build_option(); !request.empty()) {
-      build_options_.push_back({.id = spec.id, .parameters = std::move(request)});
-    }
+    if (!is_built_in(spec.id)) trials_.push_back({.id = spec.id, .parameters = stage.filter->trial_parameters()});
   }
   stages_.push_back(std::move(stage));
   return true;

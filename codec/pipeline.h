@@ -27,12 +27,13 @@ class Pipeline {
   // `filters` are in the order that writing applies them.
   Pipeline(std::vector<FilterSpec> filters, std::size_t chunk_bytes);
 
+  [[nodiscard]] const std::vector<FilterSpec>& filters() const noexcept { return filters_; }
   [[nodiscard]] std::size_t chunk_bytes() const noexcept { return chunk_bytes_; }
   [[nodiscard]] bool can_decode() const noexcept;
   [[nodiscard]] bool can_encode() const noexcept;
 
-  // For each compressor that the host's filter may lack, how a program would ask for it.
-  [[nodiscard]] const std::vector<FilterSpec>& build_options() const noexcept { return build_options_; }
+  // If `can_decode`: for each filter that is not built into HDF5, in order, how to try the registered one (trial.h).
+  [[nodiscard]] const std::vector<FilterSpec>& trials() const noexcept { return trials_; }
 
   // No mask needs more than mask 0.
   [[nodiscard]] std::size_t decode_scratch_bytes(std::uint32_t mask = 0) const noexcept;
@@ -77,7 +78,7 @@ class Pipeline {
   [[nodiscard]] std::size_t intermediates(std::uint32_t mask) const noexcept;
 
   std::vector<FilterSpec> filters_;
-  std::vector<FilterSpec> build_options_;
+  std::vector<FilterSpec> trials_;
   std::size_t chunk_bytes_;
   std::size_t max_encoded_bytes_;
   std::vector<Stage> stages_;

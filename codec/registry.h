@@ -21,6 +21,12 @@ namespace h5jet::codec {
 inline constexpr unsigned kShuffleId = 2;
 inline constexpr unsigned kFletcher32Id = 3;
 
+inline constexpr unsigned kZstdId = 32015;
+
+// HDF5 keeps the ids below this for its own filters, and lets no program register or unregister one.
+inline constexpr unsigned kBuiltInIds = 256;
+constexpr bool is_built_in(unsigned id) noexcept { return id < kBuiltInIds; }
+
 #define H5JET_DECLARE_FILTER(id, name) std::unique_ptr<Filter> make_##name(Parameters parameters);
 H5JET_FILTERS(H5JET_DECLARE_FILTER)
 #undef H5JET_DECLARE_FILTER

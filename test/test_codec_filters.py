@@ -48,7 +48,10 @@ def test_the_registered_filter_decodes_what_h5jet_wrote(name):
         written, theirs = [], 0
         for chunk, stored in zip(chunks, encode(chunks), strict=True):
             if stored is None:
-                assert name.startswith("lzf") and len(chunk.stored) > 0.95 * len(chunk.plain), chunk.name
+                assert name.startswith(("lzf", "blosc")), chunk.name
+                # Blosc skips the bit shuffle on a block that is not whole groups of 8, and h5jet does not.
+                unshuffled = name.endswith("-2") and inputs[chunk.name].size % 8
+                assert unshuffled or len(chunk.stored) > 0.95 * len(chunk.plain), chunk.name
                 continue
             assert registered_decode(name, inputs[chunk.name], stored) == chunk.plain, chunk.name
             written.append(Sample(chunk.name, chunk.filters, 0, chunk.plain, stored))

@@ -6,6 +6,7 @@
 #include "cache/buffer.h"
 #include "codec/registry.h"
 #include "connector/describe/dataset.h"
+#include "connector/describe/filter_probe.h"
 #include "connector/describe/type.h"
 #include "tools/format.h"
 #include "tools/progress.h"
@@ -47,8 +48,8 @@ std::vector<Filter> filters_of(const Library& h5, hid_t creation_list) {
 }
 
 // The connector's own steps, for a call in the dataset's own type.
-std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space, hid_t type, std::size_t budget,
-                            Survey& dataset) {
+std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t creation_list, hid_t space,
+                            hid_t type, std::size_t budget, Survey& dataset) {
   if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list)) return refusal;
   const auto described = describe::describe_dataset(h5, creation_list, space, type);
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
@@ -57,7 +58,8 @@ std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space,
   dataset.has_decoder = pipeline.can_decode();
   dataset.refuses_writes = describe::refuse_writes(description, pipeline);
 
-  const describe::Support support = describe::host_support(h5, description.filters);
+  const describe::Support support = probe.support(pipeline);
+  if (support == describe::Support::kForeign) return Reason::filter;
   dataset.host_has_filters = support != describe::Support::kNone;
   if (!dataset.host_has_filters && !dataset.has_decoder) return Reason::filter_missing;
   if (support == describe::Support::kDecode && !dataset.refuses_writes) dataset.refuses_writes = Reason::filter_missing;
@@ -66,9 +68,8 @@ std::optional<Reason> judge(const Library& h5, hid_t creation_list, hid_t space,
   return std::nullopt;
 }
 
-}  // namespace
-
-Survey survey(const Library& h5, hid_t file, const std::string& path, std::size_t budget) {
+Survey survey_with(const Library& h5, describe::FilterProbe& probe, hid_t file, const std::string& path,
+                   std::size_t budget) {
   const std::string failure = "cannot open the dataset " + path;
   const host::Id dataset = h5.own(h5.H5Dopen2(file, path.c_str(), H5P_DEFAULT), failure);
   const host::Id list = h5.own(h5.H5Dget_create_plist(dataset.get()), failure);
@@ -85,19 +86,27 @@ Survey survey(const Library& h5, hid_t file, const std::string& path, std::size_
                 .fixed_size = describe::is_fixed_size(h5, type.get())};
   result.shape.resize(std::max(h5.H5Sget_simple_extent_dims(space.get(), result.shape.data(), nullptr), 0));
   result.chunk.resize(std::max(h5.H5Pget_chunk(list.get(), H5S_MAX_RANK, result.chunk.data()), 0));
-  result.refuses_reads = judge(h5, list.get(), space.get(), type.get(), budget, result);
+  result.refuses_reads = judge(h5, probe, list.get(), space.get(), type.get(), budget, result);
   if (result.refuses_reads) result.refuses_writes = result.refuses_reads;
   return result;
+}
+
+}  // namespace
+
+Survey survey(const Library& h5, hid_t file, const std::string& path, std::size_t budget) {
+  describe::FilterProbe probe(h5);
+  return survey_with(h5, probe, file, path, budget);
 }
 
 std::vector<Survey> survey_all(const Library& h5, hid_t file, std::size_t budget) {
   std::vector<Object> objects = h5.objects(file);
   std::erase_if(objects, [](const Object& object) { return object.info.type != H5O_TYPE_DATASET; });
   std::vector<Survey> datasets;
+  describe::FilterProbe probe(h5);
   Progress progress;
   for (const Object& object : objects) {
     progress.show("examining datasets", datasets.size(), objects.size());
-    datasets.push_back(survey(h5, file, object.path, budget));
+    datasets.push_back(survey_with(h5, probe, file, object.path, budget));
   }
   return datasets;
 }

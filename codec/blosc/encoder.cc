@@ -56,7 +56,7 @@ std::size_t Encoder::block_bytes(std::size_t plain_bytes) const noexcept {
   return size >= unit ? size / unit * unit : size;
 }
 
-// Room for the raw form, or for streams that shrink at all and one that overshoots before it is stored instead.
+// Room for streams that shrink at all, and for one that overshoots before it is stored instead.
 std::size_t Encoder::max_encoded_bytes(std::size_t plain_bytes) const noexcept {
   constexpr std::size_t kSizeFields = 64 * kSizeBytes;
   const std::size_t longest = std::min(plain_bytes, kMiB);
@@ -102,24 +102,18 @@ Written Encoder::encode_blocks(ConstBytes in, Bytes out, Bytes work) const noexc
   return size;
 }
 
-std::size_t Encoder::encode(ConstBytes in, Bytes out, Bytes work) const noexcept {
+Written Encoder::encode(ConstBytes in, Bytes out, Bytes work) const noexcept {
   const std::size_t whole = block_bytes(in.size());
-  const std::size_t raw_size = kHeaderBytes + in.size();
-  const Written compressed =
-      level_ > 0 ? encode_blocks(in, out.first(max_encoded_bytes(in.size())), work) : std::nullopt;
-  // Never the size of the input, for the reason given at Filter::gives_up_on_noise.
-  const std::size_t size = compressed && *compressed != in.size() ? std::min(*compressed, raw_size) : raw_size;
+  const Written size = encode_blocks(in, out.first(max_encoded_bytes(in.size())), work);
+  // Not even the size of the input, for the reason given at Filter::gives_up_on_noise.
+  if (!size || *size >= in.size()) return {};
 
   unsigned flags = traits(compressor_).format << kFormatShift;
   if (shuffle_ != Shuffle::kNone) flags |= shuffle_ == Shuffle::kBytes ? kShuffleFlag : kBitshuffleFlag;
   if (!splits(whole)) flags |= kUnsplitFlag;
-  if (size == raw_size) {
-    flags |= kRawFlag;
-    std::ranges::copy(in, &out[kHeaderBytes]);
-  }
   const auto first_word = kBlosc1Version | (kStreamVersion << 8U) | (flags << 16U) | (element_size_ << 24U);
   std::byte* header = out.data();
-  for (const std::size_t word : {first_word, in.size(), whole, size}) {
+  for (const std::size_t word : {first_word, in.size(), whole, *size}) {
     store_little(static_cast<std::uint32_t>(word), header);
     header += kSizeBytes;
   }

@@ -12,16 +12,17 @@ inline constexpr unsigned kMaxLevel = 9;
 
 class Encoder {
  public:
-  // `element_size` is 1 to 255. Level 0 stores.
+  // `element_size` is 1 to 255.
   Encoder(Compressor compressor, unsigned level, Shuffle shuffle, std::size_t element_size) noexcept;
 
   [[nodiscard]] Compressor compressor() const noexcept { return compressor_; }
+  [[nodiscard]] bool compresses() const noexcept { return level_ > 0; }
   [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept;
   [[nodiscard]] std::size_t work_bytes(std::size_t plain_bytes) const noexcept;
   [[nodiscard]] std::size_t context_bytes(std::size_t plain_bytes) const noexcept;
 
-  // What will not shrink is stored raw behind the header.
-  [[nodiscard]] std::size_t encode(ConstBytes in, Bytes out, Bytes work) const noexcept;
+  // Empty if the chunk does not shrink.
+  [[nodiscard]] Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept;
 
  private:
   [[nodiscard]] std::size_t block_bytes(std::size_t plain_bytes) const noexcept;

@@ -17,6 +17,13 @@ namespace {
 constexpr std::size_t kHeaderBytes = 12;
 constexpr std::size_t kSizeBytes = 4;
 
+constexpr unsigned kUncompressed = 0;
+constexpr unsigned kWithLz4 = 2;
+constexpr unsigned kWithZstd = 3;
+
+// As version 0.4 stores them, with the default block size and level 1.
+std::vector<unsigned> trial_with(unsigned compressor) { return {0, 4, kTrialElementSize, 0, compressor, 1}; }
+
 struct Blocking {
   std::size_t element_size;
   std::size_t block_bytes;
@@ -41,6 +48,8 @@ class Plain final : public Filter {
   explicit Plain(Blocking blocking) : blocking_(blocking) {}
 
   [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept override { return plain_bytes; }
+
+  [[nodiscard]] std::vector<unsigned> trial_parameters() const override { return trial_with(kUncompressed); }
 
   [[nodiscard]] std::size_t work_bytes(std::size_t plain_bytes, Direction) const noexcept override {
     return std::min(plain_bytes, blocking_.block_bytes);
@@ -73,9 +82,6 @@ class Plain final : public Filter {
   Blocking blocking_;
 };
 
-constexpr unsigned kWithLz4 = 2;
-constexpr unsigned kWithZstd = 3;
-
 class Compressed final : public Filter {
  public:
   Compressed(Blocking blocking, const Stream& stream, int level)
@@ -87,9 +93,8 @@ class Compressed final : public Filter {
     return kHeaderBytes + whole_blocks + kSizeBytes + stream_.bound(plain_bytes % block_bytes);
   }
 
-  [[nodiscard]] std::vector<unsigned> build_option() const override {
-    if (&stream_ != &kZstd) return {};
-    return {0, kWithZstd, 1};
+  [[nodiscard]] std::vector<unsigned> trial_parameters() const override {
+    return trial_with(&stream_ == &kZstd ? kWithZstd : kWithLz4);
   }
 
   // Detectors write chunks directly, with blocks that need not be those of the parameters.
@@ -161,7 +166,7 @@ std::unique_ptr<Filter> make_bitshuffle(Parameters parameters) {
                           element_size * (elements != 0 ? elements : default_block_elements(element_size))};
   if (!blocking.valid() || blocking.block_bytes > kMaxIntSizedBytes) return nullptr;
   switch (parameter_or(parameters, 4, 0)) {
-    case 0:
+    case kUncompressed:
       return std::make_unique<Plain>(blocking);
     case kWithLz4:
       return std::make_unique<Compressed>(blocking, kLz4, 1);

@@ -34,15 +34,16 @@ class Blosc final : public Filter {
   }
 
   [[nodiscard]] bool can_encode(std::size_t plain_bytes) const noexcept override {
-    return plain_bytes <= kMaxIntSizedBytes;
+    return encoder_.compresses() && plain_bytes <= kMaxIntSizedBytes;
   }
 
   [[nodiscard]] bool gives_up_on_noise() const noexcept override { return true; }
 
-  [[nodiscard]] std::vector<unsigned> build_option() const override {
-    constexpr auto kSnappy = blosc::Compressor::kSnappy;
-    if (encoder_.compressor() != kSnappy) return {};
-    return {0, 0, 0, 0, kDefaultBloscLevel, 0, static_cast<unsigned>(kSnappy)};
+  [[nodiscard]] std::vector<unsigned> trial_parameters() const override {
+    constexpr unsigned kVersion = 2;
+    constexpr auto kShuffle = static_cast<unsigned>(blosc::Shuffle::kBytes);
+    const auto compressor = static_cast<unsigned>(encoder_.compressor());
+    return {kVersion, kVersion, kTrialElementSize, kTrialBytes, kDefaultBloscLevel, kShuffle, compressor};
   }
 
   [[nodiscard]] Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept override {

@@ -12,8 +12,11 @@ namespace {
 
 class Blosc2 final : public ReadOnlyFilter {
  public:
-  Blosc2(std::size_t element_size, std::size_t chunk_bytes, Parameters shape)
-      : element_size_(element_size), chunk_bytes_(chunk_bytes), shape_(shape.begin(), shape.end()) {}
+  Blosc2(std::size_t element_size, std::size_t chunk_bytes, unsigned compressor, Parameters shape)
+      : element_size_(element_size),
+        chunk_bytes_(chunk_bytes),
+        compressor_(compressor),
+        shape_(shape.begin(), shape.end()) {}
 
   // Padding can at most double each axis.
   [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept override {
@@ -26,6 +29,13 @@ class Blosc2 final : public ReadOnlyFilter {
 
   [[nodiscard]] std::size_t context_bytes(std::size_t plain_bytes, Direction) const noexcept override {
     return blosc::decode_context_bytes(plain_bytes);
+  }
+
+  [[nodiscard]] std::vector<unsigned> trial_parameters() const override {
+    constexpr unsigned kVersion = 1;
+    constexpr unsigned kLevel = 5;
+    constexpr auto kShuffle = static_cast<unsigned>(blosc::Shuffle::kBytes);
+    return {kVersion, 0, kTrialElementSize, kTrialBytes, kLevel, kShuffle, compressor_};
   }
 
   [[nodiscard]] Written decode(ConstBytes in, Bytes out, Bytes work) const noexcept override {
@@ -48,6 +58,7 @@ class Blosc2 final : public ReadOnlyFilter {
 
   std::size_t element_size_;
   std::size_t chunk_bytes_;
+  unsigned compressor_;
   std::vector<std::size_t> shape_;
 };
 
@@ -57,14 +68,15 @@ std::unique_ptr<Filter> make_blosc2(Parameters parameters) {
   constexpr std::size_t kRankIndex = 7;
   constexpr unsigned kDelta = 3;
   if (parameters.size() < 4 || parameter_or(parameters, 5, 0) == kDelta) return nullptr;
-  if (parameter_or(parameters, 6, 0) > static_cast<unsigned>(blosc::Compressor::kZstd)) return nullptr;
+  const unsigned compressor = parameter_or(parameters, 6, 0);
+  if (compressor > static_cast<unsigned>(blosc::Compressor::kZstd)) return nullptr;
   Parameters shape;
   if (parameters.size() > kRankIndex) {
     const std::size_t rank = parameters[kRankIndex];
     if (rank < 2 || rank > blosc::kMaxRank || parameters.size() <= kRankIndex + rank) return nullptr;
     shape = parameters.subspan(kRankIndex + 1, rank);
   }
-  return std::make_unique<Blosc2>(parameters[2], parameters[3], shape);
+  return std::make_unique<Blosc2>(parameters[2], parameters[3], compressor, shape);
 }
 
 }  // namespace h5jet::codec

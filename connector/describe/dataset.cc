@@ -89,18 +89,4 @@ std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipelin
   return std::nullopt;
 }
 
-Support host_support(const host::Api& h5, const std::vector<codec::FilterSpec>& filters) {
-  Support support = Support::kDecodeAndEncode;
-  for (const codec::FilterSpec& filter : filters) {
-    const auto id = static_cast<H5Z_filter_t>(filter.id);
-    unsigned abilities = 0;
-    const auto ask = [&] { return h5.H5Zget_filter_info(id, &abilities) >= 0; };
-    // Asking whether a filter is available loads its plugin.
-    if (!ask() && (h5.H5Zfilter_avail(id) <= 0 || !ask())) return Support::kNone;
-    if ((abilities & H5Z_FILTER_CONFIG_DECODE_ENABLED) == 0) return Support::kNone;
-    if ((abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED) == 0) support = Support::kDecode;
-  }
-  return support;
-}
-
 }  // namespace h5jet::describe

@@ -40,9 +40,4 @@ std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creati
 
 std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipeline& pipeline);
 
-enum class Support : std::uint8_t { kNone, kDecode, kDecodeAndEncode };
-
-// What the host's own filters can do. h5jet does no more, so that a program works the same without it.
-Support host_support(const host::Api& h5, const std::vector<codec::FilterSpec>& filters);
-
 }  // namespace h5jet::describe

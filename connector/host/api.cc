@@ -18,10 +18,15 @@ const void* base_of(const void* function) {
 }
 
 // A program that exports only the public functions of its own copy must not get another library's inner ones.
+void* own_inner_function(void* library, const char* name) {
+  void* function = dlsym(library, name);
+  return function != nullptr && base_of(function) == base_of(dlsym(library, "H5Tequal")) ? function : nullptr;
+}
+
 std::optional<InnerFunctions> find_inner(void* library) {
-  const void* base = base_of(dlsym(library, "H5Tequal"));
-  const auto find_own = [&](const char* name, auto& function) {
-    return find(library, name, function) && base_of(reinterpret_cast<const void*>(function)) == base;
+  const auto find_own = [&]<typename Function>(const char* name, Function& function) {
+    function = reinterpret_cast<Function>(own_inner_function(library, name));
+    return function != nullptr;
   };
   InnerFunctions inner;
   const bool complete =
@@ -47,6 +52,7 @@ std::optional<Api> Api::bind(void* library) noexcept {
               (find(library, "H5VLstart_lib_state", api.start_lib_state) &&
                find(library, "H5VLfinish_lib_state", api.finish_lib_state));
   api.inner = find_inner(library);
+  api.find_filter = own_inner_function(library, "H5Z_find");
   api.parallel = dlsym(library, "H5Pset_fapl_mpio") != nullptr;
   dlerror();  // the host must not find our failed look-ups there
   return complete ? std::optional(api) : std::nullopt;

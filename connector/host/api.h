@@ -8,6 +8,7 @@
 // Use no HDF5 data symbol, nor a macro that hides one, such as H5T_NATIVE_INT or H5P_FILE_ACCESS.
 #define H5JET_HDF5_FUNCTIONS(X)   \
   X(H5get_libversion)             \
+  X(H5allocate_memory)            \
   X(H5atclose)                    \
   X(H5free_memory)                \
   X(H5Dcreate_anon)               \
@@ -19,7 +20,6 @@
   X(H5Premove_filter)             \
   X(H5Pset_alloc_time)            \
   X(H5Pset_chunk)                 \
-  X(H5Pset_filter)                \
   X(H5Pset_fapl_core)             \
   X(H5Eauto_is_v2)                \
   X(H5Eclear2)                    \
@@ -133,6 +133,7 @@ struct Api {
   herr_t (*close_lib_context)(void*) = nullptr;
 
   std::optional<InnerFunctions> inner;  // for shortcuts.h alone
+  void* find_filter = nullptr;          // H5Z_find if it is exported, for filter_table.cc alone
   bool parallel = false;                // built with MPI
 
   // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <stdexcept>
 
 #include "cache/fork_gate.h"
 #include "cache/write_behind.h"
 #include "connector/catalog/catalog.h"
 #include "connector/catalog/known_types.h"
+#include "connector/describe/filter_probe.h"
 #include "connector/host/library.h"
 #include "connector/io/past_roams.h"
 
@@ -38,12 +38,12 @@ struct Engine {
   cache::Cache& cache;
   cache::WriteBehind write_behind;
   catalog::KnownTypes types;
+  describe::FilterProbe filters{library.h5};
   PastRoams past_roams;
   catalog::Catalog catalog;  // after what its datasets use
 
-  std::map<unsigned, bool> has_build_option;  // by filter, once it has been tried
-  std::vector<void*> refused_closes;          // datasets whose identifiers HDF5 may have dropped all the same
-  std::uint64_t virtual_writes = 0;           // each may have changed any dataset, which finds out at its next use
+  std::vector<void*> refused_closes;  // datasets whose identifiers HDF5 may have dropped all the same
+  std::uint64_t virtual_writes = 0;   // each may have changed any dataset, which finds out at its next use
   std::uint32_t fork_generation = cache::fork_generation();
   bool has_inherited = false;  // some file may be
   bool closing = false;        // the library is shutting down, so no later call can report an error

@@ -1,13 +1,10 @@
 #include "connector/io/serve.h"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "base/settings.h"
 #include "base/share.h"
-#include "connector/describe/filter_probe.h"
 #include "connector/describe/transfer.h"
-#include "connector/host/errors.h"
 #include "connector/io/request.h"
 #include "connector/io/sync.h"
 
@@ -21,24 +18,11 @@ float w0_of(const catalog::Handle& handle) {
   return own == kHdf5DefaultW0 ? static_cast<float>(settings().w0) : own;
 }
 
-bool host_has_compressors(Engine& engine, const Served& served, void* dataset) {
-  return std::ranges::all_of(served.array.format->pipeline.build_options(), [&](const codec::FilterSpec& request) {
-    if (!engine.has_build_option.contains(request.id)) {
-      const bool has = describe::host_compresses_with(engine.native(dataset), request);
-      engine.has_build_option[request.id] = has;
-    }
-    return engine.has_build_option[request.id];
-  });
-}
-
-std::optional<Reason> check_filters(Engine& engine, void* dataset, catalog::Handle& handle, Served& served) {
-  if (handle.filters_checked && served.filters_checked) return std::nullopt;
-  const host::Aside aside(engine.library.h5);
-  const describe::Support support = describe::host_support(engine.library.h5, served.description.filters);
-  if (support == describe::Support::kNone || !host_has_compressors(engine, served, dataset))
-    return Reason::filter_missing;
-  if (support == describe::Support::kDecode && !served.refuses_writes) served.refuses_writes = Reason::filter_missing;
-  handle.filters_checked = served.filters_checked = true;
+std::optional<Reason> check_filters(Engine& engine, const Served& served, Direction direction) {
+  const describe::Support support = engine.filters.support(served.array.format->pipeline);
+  if (support == describe::Support::kForeign) return Reason::filter;
+  if (support == describe::Support::kNone) return Reason::filter_missing;
+  if (support == describe::Support::kDecode && direction == Direction::kWrite) return Reason::filter_missing;
   return std::nullopt;
 }
 
@@ -55,7 +39,7 @@ std::optional<Reason> prepare(Engine& engine, const Call& call, std::size_t inde
 
   Served& served = *request.served;
   served.notice_virtual_writes();
-  if (const std::optional<Reason> refusal = check_filters(engine, pointer, handle, served)) return refusal;
+  if (const std::optional<Reason> refusal = check_filters(engine, served, call.direction)) return refusal;
   if (call.direction == Direction::kWrite && served.refuses_writes) return served.refuses_writes;
   if (served.is_left_to_hdf5()) return Reason::filter;
   request.conversion = served.conversion(pointer, call.memory_types[index], call.direction);

@@ -14,10 +14,10 @@ namespace {
 constexpr std::size_t kMostPlanned = 16;
 constexpr std::size_t kStateBytes = 3 * kKiB;  // a served dataset, with its places in the catalog
 
-std::shared_ptr<const cache::Format> format_of(const describe::Dataset& description) {
-  return std::make_shared<cache::Format>(cache::Format{.pipeline = {description.filters, description.chunk_bytes()},
-                                                       .element_size = description.element_size,
-                                                       .fill = description.fill});
+std::shared_ptr<const cache::Format> format_of(Engine& engine, const describe::Dataset& description) {
+  codec::Pipeline pipeline(engine.filters.with_host_levels(description.filters), description.chunk_bytes());
+  return std::make_shared<cache::Format>(cache::Format{
+      .pipeline = std::move(pipeline), .element_size = description.element_size, .fill = description.fill});
 }
 
 // The same for a file that is opened again under the same name.
@@ -63,7 +63,7 @@ Served::Served(Engine& owner, catalog::Dataset& dataset, describe::Dataset descr
     : engine(owner),
       description(std::move(described)),
       storage(owner, dataset, description, name),
-      array(name, format_of(description), storage),
+      array(name, format_of(owner, description), storage),
       roam(owner.past_roams.recall(name, description.grid.chunk_count())) {
   // The state of a program's open datasets cannot be evicted, so it may not crowd out the chunks.
   cache::Cache& cache = engine.cache;

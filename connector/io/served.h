@@ -46,8 +46,6 @@ struct Served final : catalog::Contents {
   layout::Roam roam;
   Handovers handovers;
 
-  bool filters_checked = false;
-
   // HDF5 answers from a memory of its own, which differs from the file until the dataset is closed: values that a
   // filter unknown to h5jet may have rounded, or the filter mask that a chunk had before a direct write.
   bool left_to_hdf5 = false;
