@@ -34,7 +34,7 @@ namespace h5jet {
   X(variable_length, "the type holds variable-length data or references")                   \
   X(conversion, "h5jet cannot do this type conversion exactly as HDF5 does")                \
   X(filter_missing, "the host's HDF5 lacks one of the filters")                             \
-  X(filter, "h5jet has no encoder for one of the filters")                                  \
+  X(filter, "a filter is not the one that h5jet knows, or h5jet cannot encode it")          \
   X(edge_chunks, "the dataset leaves its partial edge chunks unfiltered")                   \
   X(allocation, "the dataset allocates all of its chunks at the first write")               \
   X(fill, "a chunk is unallocated and HDF5's answer depends on its own state")              \

@@ -28,7 +28,7 @@ void abandon_in_child() {
 
 void release_until_done(Cache& cache) {
   using Clock = std::chrono::steady_clock;
-  pthread_setname_np(pthread_self(), "h5jet");
+  pthread_setname_np(pthread_self(), "h5jet-idle");
   for (Cache::Time closed_at = Clock::now();;) {
     std::this_thread::sleep_until(std::max(closed_at + kIdleTime, Clock::now() + kShortestSleep));
     std::uint64_t seen = closes;

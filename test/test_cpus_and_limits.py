@@ -43,7 +43,9 @@ def in_thread(work):
 REPORT = """
 print(field(pathlib.Path("/proc/self/status"), "Cpus_allowed_list"))
 for status in pathlib.Path("/proc/self/task").glob("*/status"):
-    if field(status, "Name") == "h5jet": print(field(status, "Cpus_allowed_list"))
+    try:
+        if field(status, "Name") == "h5jet": print(field(status, "Cpus_allowed_list"))
+    except (FileNotFoundError, ProcessLookupError): pass  # a thread of the program that has just ended
 """
 
 

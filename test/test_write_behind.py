@@ -29,32 +29,43 @@ def new_dataset(f, name="x", **settings):
     return f.create_dataset(name, DATA.shape, DATA.dtype, **settings)
 
 
-def append_rows():
+def append_rows(reopen):
     with h5py.File("a.h5", "w") as f:
-        f.create_dataset("x", (0, 256), "i4", chunks=(128, 256), maxshape=(None, 256), **GZIP)
+        dataset = f.create_dataset("x", (0, 256), "i4", chunks=(128, 256), maxshape=(None, 256), **GZIP)
         f.flush()
         before = faults.bytes_written()
         for row, values in enumerate(DATA):
-            f["x"].resize(row + 1, axis=0)
-            f["x"][row] = values
+            if reopen:
+                dataset.id.close()
+                dataset = f["x"]
+            dataset.resize(row + 1, axis=0)
+            dataset[row] = values
         return faults.bytes_written() - before
 
 
-def test_closing_and_growing_a_dataset_store_nothing(jet):
-    run = jet.call(append_rows, env=faults.PRELOAD)
+def test_growing_a_dataset_stores_nothing(jet):
+    run = jet.call(append_rows, False, env=faults.PRELOAD)
     assert_writes_served(run, 64)
     assert (run.value, run.stats["flushes"], run.stats["inits"]) == (0, 1, 1)
     np.testing.assert_array_equal(read_file(jet.folder / "a.h5"), DATA)
 
 
+def test_each_close_stores_the_chunk_and_no_reopening_decodes_it(jet):
+    run = jet.call(append_rows, True, env=faults.PRELOAD)
+    assert_writes_served(run, 64)
+    assert (run.stats["flushes"], run.stats["revalidations"], run.stats["inits"]) == (64, 63, 1)
+    np.testing.assert_array_equal(read_file(jet.folder / "a.h5"), DATA)
+
+
 def rewrite_columns(path, read_first):
     with h5py.File(path, "r+") as f:
-        stored = f["x"].id.get_storage_size()
+        x = f["x"]
+        stored = x.id.get_storage_size()
         before = faults.bytes_read()
         if read_first:
-            f["x"][:, 0]
+            x[:, 0]
         for column in range(0, 256, 8):
-            f["x"][:, column] = -1
+            x[:, column] = -1
     return (faults.bytes_read() - before) / stored
 
 

@@ -231,7 +231,7 @@ def child_reads_natively(f):
 
 
 def child_writes_another_file(f):
-    """More than the budget, so that it needs the room that the inherited chunks take."""
+    """More than the budget."""
     make_file("other.h5", np.tile(DATA, (40, 1)), CHUNKS)
     assert (read_file("other.h5") == np.tile(DATA, (40, 1))).all()
     return f["x"][...]
@@ -280,6 +280,7 @@ def fork_with_dirty_chunks(child, keep_open):
     dataset[...] = DATA
     if not keep_open:
         del dataset
+    faults.in_fork(os.getpid)  # h5jet stores the chunks before it
     before = contents("a.h5")
     if child is child_exits:
         if (process := os.fork()) == 0:
@@ -304,9 +305,10 @@ def fork_with_dirty_chunks(child, keep_open):
         child_deletes_in_another_file,
         child_closes,
         child_exits,
+        child_flushes,
     ],
 )
-def test_a_child_reads_inherited_chunks_and_leaves_them_to_its_parent(jet, child, keep_open):
+def test_a_child_reads_every_write_and_leaves_the_file_alone(jet, child, keep_open):
     jet.folder.mkdir()
     path = blank(jet.folder / "a.h5")
     run = jet.call(fork_with_dirty_chunks, child, keep_open, options="budget=1MiB,threads=2")
@@ -317,10 +319,9 @@ def test_a_child_reads_inherited_chunks_and_leaves_them_to_its_parent(jet, child
 
 
 @pytest.mark.parametrize("keep_open", [True, False])
-@pytest.mark.parametrize("child", [child_flushes, child_writes])
-def test_a_child_that_writes_or_flushes_commits_them(jet, child, keep_open):
+def test_a_child_that_writes_takes_the_file_over(jet, keep_open):
     jet.folder.mkdir()
     path = blank(jet.folder / "a.h5")
-    run = jet.call(fork_with_dirty_chunks, child, keep_open, check=False)
+    run = jet.call(fork_with_dirty_chunks, child_writes, keep_open, check=False)
     assert (run.returncode, run.stderr) == (-signal.SIGKILL, "")
     np.testing.assert_array_equal(read_file(path), DATA)

@@ -199,7 +199,8 @@ def flush_on_a_full_disk():
     make_original("latest")
     errors = []
     with h5py.File("original.h5", "r+") as f:
-        f["rewritten"][:5] = NEW[:5]
+        rewritten = f["rewritten"]
+        rewritten[:5] = NEW[:5]
         faults.fail_writes(errno.ENOSPC, only_growth=True)
         for _ in range(3):
             attempt(errors, f.flush)
@@ -228,17 +229,37 @@ def lose_a_write(closes):
     file = libhdf5.call_for_id("H5Fopen", "original.h5", h5py.h5f.ACC_RDWR, 0)
     dataset = libhdf5.call_for_id("H5Dopen2", file, "rewritten", 0)
     libhdf5.call("H5Dwrite", dataset, h5py.h5t.NATIVE_INT32, 0, 0, 0, NEW)
-    libhdf5.call("H5Dclose", dataset)
     faults.fail_writes(errno.ENOSPC, only_growth=True)
-    print(*(libhdf5.attempt("H5Fclose", file) for _ in range(closes)))
+    calls = [("H5Dclose", dataset), ("H5Fclose", file), ("H5Fclose", file)]
+    print(*(libhdf5.attempt(*call) for call in calls[:closes]))
 
 
-@pytest.mark.parametrize("closes", [0, 1, 2])
-def test_a_loss_with_no_call_left_to_fail_goes_to_stderr(jet, closes):
-    run = jet.call(lose_a_write, closes, env=faults.PRELOAD)
-    assert run.stdout.split()[:1] == ["-1"][:closes]
+@pytest.mark.parametrize("closes", [0, 1, 2, 3])
+def test_a_loss_goes_to_stderr_and_fails_the_process(jet, closes):
+    run = jet.call(lose_a_write, closes, env=faults.PRELOAD, check=False)
+    assert run.stdout.split()[:2] == ["-1", "-1"][:closes]
+    assert run.returncode == os.EX_IOERR
     assert 'dataset "/rewritten" in "original.h5"' in run.stderr
     assert "No space left on device" in run.stderr
     assert "closed without those writes" in run.stderr
     with h5py.File(jet.folder / "original.h5") as f:
         np.testing.assert_array_equal(f["bystander"][...], EXPECTED["bystander"])
+
+
+def close_after_a_passing_fault():
+    make_original("earliest")
+    file = libhdf5.call_for_id("H5Fopen", "original.h5", h5py.h5f.ACC_RDWR, 0)
+    dataset = libhdf5.call_for_id("H5Dopen2", file, "rewritten", 0)
+    libhdf5.call("H5Dwrite", dataset, h5py.h5t.NATIVE_INT32, 0, 0, 0, NEW)
+    faults.fail_writes(errno.EIO, count=1)
+    return (
+        libhdf5.attempt("H5Dclose", dataset),
+        libhdf5.attempt("H5Fclose", file),
+        h5py.h5f.get_obj_count(types=h5py.h5f.OBJ_FILE),
+    )
+
+
+def test_the_files_close_stores_what_a_datasets_close_could_not(jet):
+    assert jet.call(close_after_a_passing_fault, env=faults.PRELOAD).value == (-1, 0, 0)
+    with h5py.File(jet.folder / "original.h5") as f:
+        np.testing.assert_array_equal(f["rewritten"][...], NEW)

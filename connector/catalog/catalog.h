@@ -61,7 +61,6 @@ struct Dataset {
 
 struct Handle {
   DatasetPtr dataset;
-  bool filters_checked = false;  // a filter cannot be unregistered while a dataset that uses it is open
   bool close_refused = false;
 };
 

@@ -8,6 +8,7 @@
 // Use no HDF5 data symbol, nor a macro that hides one, such as H5T_NATIVE_INT or H5P_FILE_ACCESS.
 #define H5JET_HDF5_FUNCTIONS(X)   \
   X(H5get_libversion)             \
+  X(H5allocate_memory)            \
   X(H5atclose)                    \
   X(H5free_memory)                \
   X(H5Dcreate_anon)               \
@@ -15,7 +16,6 @@
   X(H5Pclose_class)               \
   X(H5Pcreate)                    \
   X(H5Pset_chunk)                 \
-  X(H5Pset_filter)                \
   X(H5Pset_fapl_core)             \
   X(H5Eauto_is_v2)                \
   X(H5Eclear2)                    \
@@ -134,7 +134,9 @@ struct Api {
 
   const hid_t* default_dataset_access = nullptr;  // only a hint: a program may have its own copy of this variable
   std::optional<InnerFunctions> inner;
-  bool parallel = false;  // built with MPI
+  void* find_filter = nullptr;                      // H5Z_find if it is exported, for filter_table.cc alone
+  std::size_t (*hold_vol_object)(void*) = nullptr;  // H5VL_object_inc_rc if it is exported
+  bool parallel = false;                            // built with MPI
 
   // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.
   static std::optional<Api> bind(void* library) noexcept;

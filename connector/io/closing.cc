@@ -22,6 +22,23 @@ void flush_the_rest(const host::Object& object) {
   object.flush_file();
 }
 
+std::vector<hid_t> open_datasets(const host::Api& h5) {
+  std::vector<hid_t> open(std::max<ssize_t>(h5.H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_DATASET), 0));
+  if (!open.empty() && h5.H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_DATASET, open.size(), open.data()) < 0)
+    throw std::bad_alloc();
+  return open;
+}
+
+// When a close fails, HDF5 frees the object behind the identifier. H5Idec_ref, with which h5py closes, keeps the
+// identifier all the same, and its next use would crash.
+void keep_identifier_valid(const host::Api& h5, void* dataset) {
+  if (!h5.inner || h5.hold_vol_object == nullptr) return;
+  const host::Aside aside(h5);
+  for (const hid_t id : open_datasets(h5)) {
+    if (h5.H5VLobject(id) == dataset) h5.hold_vol_object(h5.inner->object(id, H5I_DATASET));
+  }
+}
+
 void give_up(Engine& engine, Served& served, catalog::File& file) noexcept {
   try {
     file.unreported_loss = served.storage.failure();
@@ -43,6 +60,7 @@ bool commit_for_close(Engine& engine, Served& served, catalog::Handle& handle, v
     return false;
   }
   engine.refused_closes.push_back(dataset);
+  keep_identifier_valid(engine.library.h5, dataset);
   flush_the_rest(engine.native(dataset).object());
   throw Error(served.storage.failure());
 }
@@ -122,12 +140,7 @@ void close_abandoned_datasets(Engine& engine, const catalog::File* file) noexcep
   const host::Api& h5 = engine.library.h5;
   const host::Aside aside(h5);
   try {
-    const ssize_t count = h5.H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_DATASET);
-    std::vector<hid_t> open(std::max<ssize_t>(count, 0));
-    if (count < 0 ||
-        (count > 0 && h5.H5Fget_obj_ids(H5F_OBJ_ALL, H5F_OBJ_DATASET, open.size(), open.data()) != count)) {
-      return;
-    }
+    const std::vector<hid_t> open = open_datasets(h5);
     for (void* dataset : std::vector(engine.refused_closes)) {
       if (file != nullptr && engine.catalog.find(dataset)->dataset->file.get() != file) continue;
       if (std::ranges::any_of(open, [&](hid_t id) { return h5.H5VLobject(id) == dataset; })) continue;

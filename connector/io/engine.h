@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <stdexcept>
 
 #include "cache/fork_gate.h"
@@ -10,6 +9,7 @@
 #include "cache/write_behind.h"
 #include "connector/catalog/catalog.h"
 #include "connector/catalog/known_types.h"
+#include "connector/describe/filter_probe.h"
 #include "connector/host/library.h"
 
 namespace h5jet::io {
@@ -37,9 +37,9 @@ struct Engine {
   const host::Library& library;
   cache::WriteBehind write_behind;
   catalog::KnownTypes types;
+  describe::FilterProbe filters{library.h5};
   catalog::Catalog catalog;  // after what its datasets use
 
-  std::map<unsigned, bool> has_build_option;   // by filter, once it has been tried
   std::vector<void*> refused_closes;           // datasets whose identifiers HDF5 may have dropped all the same
   std::vector<std::weak_ptr<Served>> walkers;  // datasets that have prefetched along a stride
   std::uint64_t reads = 0;                     // of boxes, as a clock for those

@@ -24,14 +24,14 @@ class Freshness {
   }
 
   // Before each read or write. `only_chunk` is set if the call touches one chunk, which fits in HDF5's own cache.
-  bool may_have_changed(std::optional<cache::ChunkId> only_chunk, bool writable) noexcept {
+  FileWatch::Change before_call(std::optional<cache::ChunkId> only_chunk, bool writable) noexcept {
     const bool stock_has_it = only_chunk && only_chunk == last_chunk_;
     last_chunk_ = only_chunk;
     // Once this process writes, the file's times say nothing about others, and HDF5 allows no second writer.
-    if (stock_has_it || file_.written || file_.description->descriptor < 0) return false;
+    if (stock_has_it || file_.written || file_.description->descriptor < 0) return FileWatch::Change::kNone;
     // Opening a file for writing changes its times too.
     const FileWatch::Age age = writable ? FileWatch::Age::kAny : FileWatch::Age::kTick;
-    return watch_.look(file_.description->descriptor, age) != FileWatch::Change::kNone;
+    return watch_.look(file_.description->descriptor, age);
   }
 
  private:

@@ -26,7 +26,7 @@ std::optional<Reason> run_plan(Engine& engine, const Request& request, const lay
   }
   const bool fits_stock_cache = plan.size() == 1 && served.array.chunk_bytes() <= served.stock_cache_bytes;
   const auto only_chunk = fits_stock_cache ? std::optional(plan.piece(0).chunk) : std::nullopt;
-  if (served.freshness.may_have_changed(only_chunk, served.refuses_writes != Reason::read_only)) served.distrust();
+  served.notice(served.freshness.before_call(only_chunk, served.refuses_writes != Reason::read_only));
   if (request.direction == Direction::kRead) {
     const PlannedRead reading(served.description, plan, *request.conversion, request.buffer,
                               request.selections.file.elements);

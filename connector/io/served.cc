@@ -14,10 +14,10 @@ namespace {
 constexpr std::size_t kMostPlanned = 16;
 constexpr std::size_t kStateBytes = 3 * kKiB;  // a served dataset, with its places in the catalog
 
-std::shared_ptr<const cache::Format> format_of(const describe::Dataset& description) {
-  return std::make_shared<cache::Format>(cache::Format{.pipeline = {description.filters, description.chunk_bytes()},
-                                                       .element_size = description.element_size,
-                                                       .fill = description.fill});
+std::shared_ptr<const cache::Format> format_of(Engine& engine, const describe::Dataset& description) {
+  codec::Pipeline pipeline(engine.filters.with_host_levels(description.filters), description.chunk_bytes());
+  return std::make_shared<cache::Format>(cache::Format{
+      .pipeline = std::move(pipeline), .element_size = description.element_size, .fill = description.fill});
 }
 
 // The same for a file that is opened again under the same name.
@@ -33,7 +33,7 @@ bool check_after_reopen(Served& served, void* pointer) {
   const FileWatch::Change change = served.freshness.at_reopen();
   if (change == FileWatch::Change::kNone) return true;
   if (change == FileWatch::Change::kSeen) return false;
-  served.distrust();
+  served.notice(change);
   const host::Api& h5 = served.engine.library.h5;
   const host::Aside aside(h5);
   const host::Id space(h5, served.engine.native(pointer).space());
@@ -87,7 +87,7 @@ Served::Served(Engine& owner, catalog::Dataset& dataset, describe::Dataset descr
     : engine(owner),
       description(std::move(described)),
       storage(owner, dataset, description, name),
-      array(name, format_of(description), storage),
+      array(name, format_of(owner, description), storage),
       freshness(*dataset.file) {
   // The state of a program's open datasets cannot be evicted, so it may not crowd out the chunks.
   cache::Cache& cache = engine.cache();
@@ -104,12 +104,13 @@ Served::~Served() {
 
 void Served::invalidate() noexcept {
   cache::stop_read_ahead(engine.cache(), array);
-  distrust();
+  notice(FileWatch::Change::kSeen);
 }
 
-void Served::distrust() noexcept {
-  storage.forget_addresses();
-  array.invalidate();
+void Served::notice(FileWatch::Change change) noexcept {
+  // Listing the addresses again would only repeat what HDF5 has in its metadata cache, unless the file has changed.
+  if (change == FileWatch::Change::kSeen) storage.forget_addresses();
+  if (change != FileWatch::Change::kNone) array.invalidate();
 }
 
 std::optional<Reason> Served::why_left_to_hdf5() {

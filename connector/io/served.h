@@ -29,7 +29,7 @@ struct Served final : catalog::Contents {
   // The native connector may have changed the stored chunks.
   void invalidate() noexcept;
   // Another process may have. Prefetching goes on, and what it brings is checked like the rest.
-  void distrust() noexcept;
+  void notice(FileWatch::Change change) noexcept;
   // Due before each use.
   void notice_virtual_writes() noexcept {
     if (std::exchange(virtual_writes_seen_, engine.virtual_writes) != engine.virtual_writes) invalidate();
@@ -51,8 +51,6 @@ struct Served final : catalog::Contents {
   std::optional<std::uint64_t> last_walk_step;  // by `Engine::reads`, while it is one of the walkers
   layout::Roam roam;
   Handovers handovers;
-
-  bool filters_checked = false;
 
   // HDF5 answers from a memory of its own, which differs from the file until the dataset is closed: values that a
   // filter unknown to h5jet may have rounded, the filter mask that a chunk had before a direct write, or chunks for

@@ -64,7 +64,7 @@ def test_a_child_does_not_harm_a_parent_that_goes_on_writing(alone, state, endin
 wait, go = os.pipe()
 if (child := os.fork()) == 0:
     os.read(wait, 1)
-    for look in looks[:2]: look()
+    f.visit(lambda name: None); f["x"].id.get_storage_size()
     {ending}
 f["x"].resize((9000,)); f["x"][...] = noise(9000); f.flush()
 os.write(go, b"1")
@@ -72,7 +72,7 @@ assert os.waitpid(child, 0)[1] == 0
 f["x"][0] = 5; f.close()
 """
     check = 'x = h5py.File("a.h5")["x"][:]; print(x[0], (x[1:] == noise(9000)[1:]).all())'
-    run = alone(WRITTEN + STATES[state] + LOOKS + program, after=check)
+    run = alone(WRITTEN + STATES[state] + program, after=check)
     assert (run.returncode, run.value) == (0, "5.0 True\n"), run.stderr
 
 

@@ -23,6 +23,7 @@ SAVE = 'f.create_dataset("x", data=noise(5, 131072), chunks=(1, 32768), compress
 ANOTHER_FILE = """
 g = h5py.File("b.h5", "w")
 e = g.create_dataset("x", data=noise(100), compression="gzip")
+g.flush(); faults.fail_writes(5, count=1)  # the next try for the first file
 g.copy("x", "y"); g.visit(print)
 layout = h5py.VirtualLayout((100,), "f8"); layout[:] = h5py.VirtualSource(e)
 print(g.create_virtual_dataset("v", layout)[:].sum())
@@ -43,13 +44,17 @@ def test_a_file_that_is_never_closed_fails_the_program(same, program):
 def test_another_file_still_works(same):
     program = """
 fill_disk_at(2 << 20)
-def save():
+try:
     with h5py.File("a.h5", "w") as f:
         d = f.create_dataset("x", (5, 131072), "f8", chunks=(1, 32768), compression="gzip")
         d[...] = noise(5, 131072)
-attempt("save", save)
+except Exception as error:
+    print("save", type(error).__name__, getattr(error, "errno", None))
 """
-    run = same(FILL + program + ANOTHER_FILE + "report(); sys.stdout.flush(); os._exit(0)")
+    another = (
+        'g = h5py.File("b.h5", "w"); e = g.create_dataset("x", data=noise(100), compression=1); g.copy("x", "y")\n'
+    )
+    run = same(FILL + program + another + "report(); sys.stdout.flush(); os._exit(0)")
     assert run.stdout.startswith("save OSError 27")
     assert run.reasons["disk_space"] == 2
 
@@ -70,17 +75,18 @@ report(); sys.stdout.flush(); os._exit(0)
     assert actual.stats["commit_failures"] == 0
 
 
-def test_a_native_write_does_not_take_the_room_of_waiting_chunks(same):
+def test_a_native_write_does_not_take_the_room_of_waiting_chunks(alone):
     program = """
 fill_disk_at(64 << 20)
 f = h5py.File("a.h5", "w")
 d = f.create_dataset("x", data=noise(9, 1 << 17), chunks=(1, 1 << 17), fletcher32=True)
-attempt("plain", lambda: f.create_dataset("plain", data=np.ones(60 << 20, "u1")))
-print(d.id.get_chunk_info(0).byte_offset < 8 << 20)
-report(); sys.stdout.flush(); os._exit(0)
+plain = f.create_dataset("plain", (60 << 20,), "u1")
+attempt("plain", lambda: plain.__setitem__(..., np.ones(60 << 20, "u1")))
+report(); os._exit(0)
 """
-    run = same(FILL + program)
-    assert (run.stats["writes_served"], run.stats["commit_failures"]) == (1, 0)
+    run = alone(FILL + program)
+    assert run.stdout == f"plain OSError {errno.EFBIG}\n"
+    assert (run.stats["flushes"], run.stats["commit_failures"]) == (9, 0)
 
 
 def test_a_file_object_that_fills_fails_the_write(same):
@@ -105,7 +111,7 @@ faults.fail_writes({errno.EIO})
 
 
 def test_an_unforeseen_failure_in_one_file_fails_no_call_on_another(alone):
-    program = FILL + UNFORESEEN + 'attempt("flush", f.flush)\nfaults.heal()\nfaults.fail_writes(5, count=1)\n'
+    program = FILL + UNFORESEEN + 'attempt("query", d.id.get_num_chunks)\nfaults.heal()\n'
     run = alone(program + ANOTHER_FILE, env=WITH_FAULTS)
     assert (run.returncode, run.stdout.split()[3:5]) == (0, ["x", "y"]), run.stderr
     assert run.stats["commit_failures"] == 2

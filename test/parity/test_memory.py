@@ -37,7 +37,7 @@ def excess(runs):
         pytest.param(LINE, 'del d\nfor i in range(0, 256 << 18, 200_000): f["x"][i : i + 200_000]', id="reopened"),
         pytest.param(LINE, "for i in np.random.default_rng(0).permutation(256): d[i << 18]", id="probes"),
         pytest.param(
-            ones_on_disk((16384, 4096), (2048, 32)),
+            ones_on_disk((65536, 1024), (2048, 32)),
             "for row in range(0, len(d), 2048):\n  d[row]; d[row + 1]; d[row + 2 : row + 2048]",
             id="bands",
         ),

@@ -15,7 +15,8 @@ def patch(row, value):
     "Far sooner than a process could, and with the times put back."
     times = os.stat("a.h5")
     with h5py.File(io.BytesIO(), "w") as scratch:
-        stored = scratch.create_dataset("x", data=np.full((8, 1000), value, "f8"), chunks=(8, 1000), fletcher32=True).id.read_direct_chunk((0, 0))[1]
+        x = scratch.create_dataset("x", data=np.full((8, 1000), value, "f8"), chunks=(8, 1000), fletcher32=True)
+        stored = x.id.read_direct_chunk((0, 0))[1]
     with open("a.h5", "r+b") as raw: os.pwrite(raw.fileno(), stored, places[row // 8])
     os.utime("a.h5", ns=(times.st_atime_ns, times.st_mtime_ns))
 with h5py.File("a.h5") as f: places = [f["x"].id.get_chunk_info(i).byte_offset for i in range(8)]
@@ -50,7 +51,10 @@ def test_a_partial_write_keeps_what_another_process_wrote(same):
 
 @pytest.mark.parametrize("way", ["read", "write"])
 def test_an_open_dataset_sees_a_chunk_that_stock_would_read_again(same, way):
-    program = f'large = {OPENS[way]}["large"]\nfor value in (1, 2): large[0, 0]; change("large", 0, value); print(large[0, 0])'
+    program = f"""
+large = {OPENS[way]}["large"]
+for value in (1, 2): large[0, 0]; change("large", 0, value); print(large[0, 0])
+"""
     run = same(CHANGE + program, before=OLD)
     assert run.stdout == "1.0\n2.0\n"
     run.assert_reads_served(4)
@@ -69,6 +73,7 @@ def open_native(name):
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     assert h5.H5Pset_vol(hid(access.id), hid(h5.H5VLget_connector_id_by_name(b"native")), None) >= 0
     return h5py.File(h5py.h5f.open(name.encode(), h5py.h5f.ACC_RDWR, access))
+x, y = lambda: d, lambda: e
 """
 BOTH_WAYS = """
 x()[0, :50] = 1; print(y()[0, 0])
@@ -78,11 +83,11 @@ x()[4] = 6; b.close(); a.close()
 """
 HANDLES = {
     "reopened": 'a = h5py.File("a.h5", "r+"); b = open_native("a.h5"); x, y = lambda: a["x"], lambda: b["x"]',
-    "native_first": 'b = open_native("a.h5"); e = b["x"]; a = h5py.File("a.h5", "r+"); d = a["x"]; x, y = lambda: d, lambda: e',
-    "native_over_dirty": 'a = h5py.File("a.h5", "r+"); d = a["x"]; d[0] = 9; b = open_native("a.h5"); e = b["x"]; x, y = lambda: d, lambda: e',
+    "native_first": 'b = open_native("a.h5"); e = b["x"]; a = h5py.File("a.h5", "r+"); d = a["x"]',
+    "native_over_dirty": 'a = h5py.File("a.h5", "r+"); d = a["x"]; d[0] = 9; b = open_native("a.h5"); e = b["x"]',
     "linked": """
 with h5py.File("link.h5", "w") as b: b["x"] = h5py.ExternalLink("a.h5", "x")
-a = h5py.File("a.h5", "r+"); d = a["x"]; b = open_native("link.h5"); e = b["x"]; x, y = lambda: d, lambda: e""",
+a = h5py.File("a.h5", "r+"); d = a["x"]; b = open_native("link.h5"); e = b["x"]""",
 }
 
 

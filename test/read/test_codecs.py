@@ -117,10 +117,11 @@ def write_and_read_rows(name):
         file_type = x.id.get_type()
         x.id.close()  # so that what is read has been through the lossy filter
         rows = np.zeros(SHAPE, file_type.dtype)
+        x = f["x"]
         for row in range(len(rows)):
-            space = f["x"].id.get_space()
+            space = x.id.get_space()
             space.select_hyperslab((row, 0), (1, SHAPE[1]))
-            f["x"].id.read(space, space, rows, file_type)
+            x.id.read(space, space, rows, file_type)
         return rows
 
 

@@ -20,7 +20,8 @@ def path(tmp_path):
 
 def read_rows(path, rows):
     with h5py.File(path) as f:
-        return [f["x"][row] for row in rows]
+        x = f["x"]
+        return [x[row] for row in rows]
 
 
 def test_reads_all_over_a_dataset_find_chunks_ready(compare, path):

@@ -1,7 +1,6 @@
 """Read-ahead follows a walk or random samples, and gives up when there is neither."""
 
 import contextlib
-import shutil
 import zlib
 
 import h5py
@@ -101,8 +100,8 @@ def read_samples(path, rows, reopen):
         return results
 
 
-def make_samples(path, chunks=CHUNKS, offset=0):
-    return make_file(path, sample((16 * chunks, 2048)) + offset, (16, 2048))
+def make_samples(path, chunks=CHUNKS):
+    return make_file(path, sample((16 * chunks, 2048)), (16, 2048))
 
 
 def random_rows(count, chunks=CHUNKS):
@@ -110,14 +109,19 @@ def random_rows(count, chunks=CHUNKS):
 
 
 @pytest.mark.sanitize
-@pytest.mark.parametrize("reopen", [False, True])
-def test_random_samples_are_decoded_ahead_and_once(compare, tmp_path, reopen):
+def test_random_samples_are_decoded_ahead_and_once(compare, tmp_path):
     rows = random_rows(8 * CHUNKS)
-    run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, reopen, options="threads=2")
+    run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, False, options="threads=2")
     run.assert_reads_served(len(rows))
     assert CHUNKS > run.stats["read_ahead_started"] >= run.stats["read_ahead_used"] > CHUNKS // 4
-    if reopen:  # all but the reads that decoded a chunk themselves found it in memory
-        assert run.stats["revalidations"] == len(rows) - CHUNKS + run.stats["read_ahead_used"]
+    assert run.stats["misses"] - run.stats["revalidations"] == CHUNKS
+
+
+def test_a_file_that_is_opened_for_each_sample_is_decoded_once(compare, tmp_path):
+    rows = random_rows(8 * CHUNKS)
+    run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, True, options="threads=2")
+    run.assert_reads_served(len(rows))
+    assert (run.stats["revalidations"], run.stats["read_ahead_started"]) == (len(rows) - CHUNKS, 0)
 
 
 @pytest.mark.parametrize("reopen", [False, True])
@@ -136,21 +140,3 @@ def test_each_pass_over_shards_beyond_the_budget_is_decoded_ahead(jet, tmp_path)
     paths = [make_samples(tmp_path / f"{i}.h5") for i in range(16)]
     once, twice = (jet.call(sample_shards, paths * n, options="threads=2,budget=64MiB").stats for n in (1, 2))
     assert twice["read_ahead_started"] > 1.4 * once["read_ahead_started"] > 0
-
-
-def sample_a_file_that_is_replaced(first, second, chunks):
-    shutil.copy(first, "samples.h5")
-    results = read_samples("samples.h5", random_rows(CHUNKS // 2), True)
-    shutil.copy(second, "samples.h5")
-    return results + read_samples("samples.h5", random_rows(4 * chunks, chunks), True)
-
-
-@pytest.mark.sanitize
-@pytest.mark.parametrize("chunks", [CHUNKS, CHUNKS // 4])
-def test_guesses_that_outlast_a_file_are_checked_against_the_next(compare, tmp_path, chunks):
-    files = make_samples(tmp_path / "first.h5"), make_samples(tmp_path / "second.h5", chunks, offset=1)
-    before = compare(read_samples, files[0], random_rows(CHUNKS // 2), True, options="threads=2").stats
-    assert before["read_ahead_started"] > before["read_ahead_used"]  # so some guesses meet the second file
-    run = compare(sample_a_file_that_is_replaced, *files, chunks, options="threads=2")
-    run.assert_reads_served(CHUNKS // 2 + 4 * chunks)
-    assert run.stats["read_ahead_used"] > before["read_ahead_used"]

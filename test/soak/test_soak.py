@@ -61,13 +61,13 @@ def test_soak(jet, threads):
     print(f"\nthreads={threads}: {taken.total()} steps, {dict(taken)}\n{run.stats}")
     print("MiB in each quarter of the run:", *(f"{size:.1f}" for size in memory))
 
-    run.assert_reads_served(calls["reads"])
+    assert (run.stats["reads_served"], run.reasons.keys()) == (calls["reads"], {"native_connector"})  # the audits
     assert (run.stats["writes_served"], run.stats["writes_native"]) == (calls["writes"], 0)
     assert run.stats["evictions"] > 0 and run.stats["read_ahead_used"] > 0
     assert run.stats["peak_bytes"] <= run.stats["budget_bytes"]
     assert not run.stderr
 
     assert {u.descriptors for u in usages} == {usages[0].descriptors}
-    assert max(u.threads for u in usages) <= usages[0].threads + threads - 1
+    assert max(u.threads for u in usages) <= usages[0].threads + threads  # one releases idle memory
     # The first quarter fills the caches. How full h5jet's is at any moment varies, but only within its budget.
     assert memory[3] - memory[1] < BUDGET_MIB + threads * THREAD_MIB
