@@ -58,19 +58,22 @@ def run_trial(name, inject):
     """Writes under a fault, then does again only the calls that failed, and flushes and closes."""
     trial = Trial(shutil.copy("original.h5", name))
     f = h5py.File(name, "r+")
-    rewritten, fresh = f["rewritten"], f["fresh"]
+    rewritten, fresh, log, masked = (f[name] for name in ("rewritten", "fresh", "log", "masked"))
 
     def write(dataset, rows, values):
-        (f[dataset] if isinstance(dataset, str) else dataset)[rows] = values[rows]
+        dataset[rows] = values[rows]
+
+    def write_and_close(dataset, rows, values):
+        write(dataset, rows, values)
+        dataset.id.close()
 
     steps = [
         (write, rewritten, slice(0, 3), NEW),
         (write, fresh, slice(0, 6), EXPECTED["fresh"]),
-        *((write, "log", row, EXPECTED["log"]) for row in range(3)),
+        (write_and_close, log, slice(0, 4), EXPECTED["log"]),
         (f.flush,),
         (write, rewritten, slice(3, 5), NEW),
-        (write, "masked", slice(0, 2), EXPECTED["masked"]),
-        (write, "log", 3, EXPECTED["log"]),
+        (write_and_close, masked, slice(0, 2), EXPECTED["masked"]),
         (write, fresh, slice(6, 8), EXPECTED["fresh"]),
     ]
     inject()
