@@ -8,3 +8,4 @@ dependencies:
   - python=3.12
   - h5py=3.16=mpi_mpich*
   - mpi4py
+  - libnetcdf=*=mpi_mpich*

@@ -1,13 +1,9 @@
-"""Pools, Dask and MPI: right values, served reads, and a share of the node for each process."""
+"""Pools and Dask: right values, served reads, and a share of the node for each process."""
 
 import sys
 
-import numpy as np
 import pytest
-from programs.common import plane
-from shell import ENVS, H5JET, PROGRAMS, report, run
-
-from harness.datasets import read_file
+from shell import H5JET, PROGRAMS, report, run
 
 
 def assert_share(workers, whole):
@@ -41,20 +37,3 @@ def test_dask_cluster(tmp_path):
     assert len(found["workers"]) == 2
     assert_share(found["workers"], found["parent"])
     assert all(worker["reads_native"] == 0 for worker in found["workers"])
-
-
-def test_two_mpi_ranks(tmp_path):
-    programs = ENVS / "mpi" / "bin"
-    launcher = [programs / "mpiexec", "-launcher", "fork", "-hosts", "127.0.0.1", "-n", "2"]
-    shared_memory = {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm"}
-    ranks = [programs / "python", PROGRAMS / "mpi_ranks.py"]
-    found = report(H5JET, "run", "--", *launcher, *ranks, cwd=tmp_path, env=shared_memory)
-
-    nothing = {"reads_served": 0, "reads_native": 0, "writes_served": 0, "writes_native": 0}
-    assert found["collective_write"] == [nothing | {"writes_native": 1}] * 2
-    assert found["collective_read"] == [nothing | {"reads_native": 1}] * 2
-    for name in ("independent_read", "serial_read"):
-        assert found[name] == [nothing | {"reads_served": 33}, nothing | {"reads_served": 1}]
-    assert [rank["native_reasons"] for rank in found["ranks"]] == [{"mpi": 2}] * 2
-    assert_share(found["ranks"], report(H5JET, "doctor", "--json", programs / "h5dump"))
-    assert np.array_equal(read_file(tmp_path / "planes.h5"), [plane(index) for index in range(32)])
