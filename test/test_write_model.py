@@ -1,5 +1,8 @@
 """Seeded sequences of every operation, checked against a model as they run and by stock HDF5 afterwards.
 
+Some steps fork or change a file from outside, and a third of the sequences end in a process that never closes its
+files. The statistics are those of the first process alone.
+
 The sequences are in writer/. H5JET_SEQUENCES sets their number, as `make model` does.
 """
 
@@ -33,7 +36,8 @@ SETTINGS = [
 # Every batch does at least these.
 COMMON = """write write_rows write_several write_transformed read read_transformed grow shrink use_view write_chunk
 read_chunk query_chunks create open_handle close_handle link unlink copy flush toggle_mount close_one_file reopen_files
-open_by_mount open_by_external_link"""
+open_by_mount open_by_external_link read_in_child view_in_child overwrite_chunk write_in_another_process read_natively
+write_natively end_by_exit end_by_handing_over end_by_signal end_by_underscore_exit"""
 
 
 def run_writer(host, *arguments, options="", one_core=False):
@@ -53,7 +57,7 @@ def test_the_model_describes_stock(stock):
     tally = json.loads(run_writer(stock, "run", 0, 200, 0).stdout)
     check_with_stock(stock.folder)
     assert tally["hdf5_major"] == h5py.version.hdf5_version_tuple[0]
-    rare = ["take_image", "refresh", "start_swmr", *(f"close_degree_{degree}" for degree in (1, 2, 3))]
+    rare = ["take_image", "refresh", "start_swmr", "rewrite_before_end", *(f"close_degree_{n}" for n in (1, 2, 3))]
     indexes = [f"index_{index}" for index in (0, 1, 3, 4, 5)]  # all but the implicit one, which has no filters
     assert all(tally[name] >= 5 for name in [*COMMON.split(), *rare, *indexes]), tally
 
@@ -82,6 +86,7 @@ def test_sequences(jet, tmp_path, batch):
     must, may, never = (tally.get(f"writes_{kind}", 0) for kind in ("to_serve", "that_may_not_fit", "to_leave"))
     assert run.stats["writes_served"] + run.stats["writes_native"] == must + may + never
     assert must <= run.stats["writes_served"] <= must + may, (tally, run.reasons)
+    assert run.reasons["native_connector"] >= tally["read_natively"] + tally["write_natively"]
     assert run.stats["peak_bytes"] <= run.stats["budget_bytes"]
     assert run.stats["commit_failures"] == 0
     assert not {"bad_chunk", "alternating"} & run.reasons.keys()

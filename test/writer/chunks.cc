@@ -32,19 +32,24 @@ Totals iterate(hid_t dataset) {
 
 }  // namespace
 
+// Gives a chunk new values, in the model only.
+void Sequence::renew_chunk(Model& model, const Shape& origin) {
+  const std::vector<std::ptrdiff_t> indices = model.chunk_indices(origin);
+  const std::vector<int> values = random_values(indices.size());
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] >= 0) model.set(indices[i], values[i]);
+  }
+}
+
 bool Sequence::write_chunk() {
   Dataset* dataset = any_with_values();
   if (dataset == nullptr || !dataset->format.plain() || (dataset->masked && !dataset->linked())) return false;
   const Format& format = dataset->format;
   Model& model = dataset->model;
   const Shape origin = model.chunk_of(dice_.below(model.values.size()));
-  const std::vector<std::ptrdiff_t> indices = model.chunk_indices(origin);
-  const std::vector<int> values = random_values(indices.size());
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (indices[i] >= 0) model.set(indices[i], values[i]);
-  }
+  renew_chunk(model, origin);
   const std::uint32_t mask = dataset->linked() && dice_.one_in(2) ? format.safe_mask(model) : 0;
-  note("at " + std::to_string(indices[0]) + " mask " + std::to_string(mask));
+  note("at " + std::to_string(index_of(origin, model.extent)) + " mask " + std::to_string(mask));
   const Bytes stored = format.encode(to_bytes(model.chunk_values(origin), format.type), mask);
   const hid_t id = handle(*dataset);
   MUST(H5Dwrite_chunk(id, H5P_DEFAULT, mask, origin.data(), stored.size(), stored.data()));
@@ -74,12 +79,17 @@ bool Sequence::read_chunk() {
   return true;
 }
 
-// Any of the queries may be the first to look.
 bool Sequence::query_chunks() {
   Dataset* dataset = any_with_values();
   if (dataset == nullptr) return false;
-  const Model& model = dataset->model;
-  const hid_t id = handle(*dataset);
+  query_chunks_of(*dataset);
+  return true;
+}
+
+// Any of the queries may be the first to look.
+void Sequence::query_chunks_of(Dataset& dataset) {
+  const Model& model = dataset.model;
+  const hid_t id = handle(dataset);
   const Shape origin = model.chunk_of(dice_.below(model.values.size()));
   const std::size_t query = model.single() ? 0 : dice_.below(6);  // stock's sizes miss a lone chunk in its cache
   note("kind " + std::to_string(query));
@@ -105,7 +115,6 @@ bool Sequence::query_chunks() {
     REQUIRE((status == H5D_SPACE_STATUS_NOT_ALLOCATED) == model.allocated.empty());
   }
   REQUIRE(model.has_chunks(iterate(id).chunks));
-  return true;
 }
 
 }  // namespace writer

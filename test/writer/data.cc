@@ -67,6 +67,13 @@ void Sequence::read_from(hid_t id, const Dataset& dataset, const Selection& sele
   REQUIRE(found == expected);
 }
 
+void Sequence::read_all(hid_t id, const Dataset& dataset) { read_from(id, dataset, select_all(dataset.model.extent)); }
+
+// HDF5 transforms only what it finds in a chunk, and so not always the fill value.
+void Sequence::read_all_transformed(Dataset& dataset) {
+  read_from(handle(dataset), dataset, select_all(dataset.model.extent), transforming("x+0"));
+}
+
 bool Sequence::write() {
   Dataset* dataset = any_with_values();
   if (dataset == nullptr) return false;
@@ -136,9 +143,7 @@ bool Sequence::read() {
 bool Sequence::read_transformed() {
   Dataset* dataset = any_with_values();
   if (dataset == nullptr) return false;
-  // HDF5 transforms only what it finds in a chunk, and so not always the fill value.
-  const Selection all = select_all(dataset->model.extent);
-  read_from(handle(*dataset), *dataset, all, transforming("x+0"));
+  read_all_transformed(*dataset);
   return true;
 }
 
@@ -178,37 +183,54 @@ bool Sequence::shrink() {
   return true;
 }
 
+bool Sequence::can_use_view(const Dataset& dataset) const {
+  if (mounted_ && dataset.file == 1) return false;  // HDF5 would look for the source from the parent's root
+  return dataset.linked() && !dataset.format.never_fills && !swmr_;
+}
+
+// Makes the view if there is none. Returns false if it cannot be used now.
+bool Sequence::open_view(Dataset& dataset) {
+  if (!can_use_view(dataset)) return false;
+  View& view = dataset.view;
+  if (view.path.empty()) make_view(dataset);
+  // HDF5 opens a source in another file with the weak degree, which must match the one that the file has.
+  if (view.file != dataset.file && degree_ != H5F_CLOSE_WEAK) return false;
+  if (view.id < 0) view.id = MUST(H5Dopen2(root(view.file), view.path.c_str(), H5P_DEFAULT));
+  return true;
+}
+
+void Sequence::read_view(const Dataset& dataset, const Selection& selection) {
+  std::vector<int> values(selection.indices.size());
+  const Id memory = simple_space({values.size()});
+  MUST(H5Dread(dataset.view.id, H5T_NATIVE_INT, memory, selection.space, H5P_DEFAULT, values.data()));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    REQUIRE(dataset.model.values[dataset.source_index(selection.indices[i])] == values[i]);
+  }
+}
+
 bool Sequence::use_view() {
   Dataset* dataset = any_with_values();
-  if (dataset == nullptr || !dataset->linked() || dataset->format.never_fills || swmr_) return false;
+  if (dataset == nullptr || !open_view(*dataset)) return false;
   View& view = dataset->view;
-  if (mounted_ && dataset->file == 1) return false;  // HDF5 would look for the source from the parent's root
-  if (view.path.empty()) make_view(*dataset);
-  // HDF5 opens a source in another file with the weak degree, which must match the one that the file has.
-  if (view.file != dataset->file && degree_ != H5F_CLOSE_WEAK) return false;
-  if (view.id < 0) view.id = MUST(H5Dopen2(root(view.file), view.path.c_str(), H5P_DEFAULT));
-
   const Model shown{.extent = view.extent, .chunk = dataset->model.chunk};
   Selection selection = select_in_file(dice_, shown);
   if (H5Sget_select_type(selection.space) == H5S_SEL_POINTS) {  // virtual datasets take no points
     selection.indices = select_all(view.extent).indices;
     MUST(H5Sselect_all(selection.space));
   }
-  const Selection memory = select_all({selection.indices.size()});
-  std::vector<int> values = random_values(selection.indices.size());
   const bool writes = dice_.one_in(2);
   note(writes ? "write" : "read");
   if (writes) {
+    const std::vector<int> values = random_values(selection.indices.size());
+    const Id memory = simple_space({values.size()});
     const hid_t type = dataset->format.type;  // stock HDF5 does not convert on the way through a view
-    MUST(H5Dwrite(view.id, type, memory.space, selection.space, H5P_DEFAULT, to_bytes(values, type).data()));
+    MUST(H5Dwrite(view.id, type, memory, selection.space, H5P_DEFAULT, to_bytes(values, type).data()));
     ++tally_["writes_to_leave"];
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      dataset->model.set(dataset->source_index(selection.indices[i]), values[i]);
+    }
   } else {
-    MUST(H5Dread(view.id, H5T_NATIVE_INT, memory.space, selection.space, H5P_DEFAULT, values.data()));
-  }
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::size_t index = index_of(point_at(selection.indices[i], view.extent), dataset->model.extent);
-    if (writes) dataset->model.set(index, values[i]);
-    REQUIRE(dataset->model.values[index] == values[i]);
+    read_view(*dataset, selection);
   }
   if (dice_.one_in(3)) close_view(view);
   return true;

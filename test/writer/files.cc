@@ -10,8 +10,10 @@ void Sequence::create_files() {
   latest_format_ = !dice_.one_in(3);
   user_block_ = dice_.one_in(8);
   in_memory_ = !user_block_ && dice_.one_in(10);
+  locking_ = dice_.one_in(3);
   note(std::string(latest_format_ ? "latest" : "earliest") + (user_block_ ? " user_block" : "") +
-       (in_memory_ ? " core" : ""));
+       (in_memory_ ? " core" : "") + (locking_ ? "" : " no_locking"));
+  MUST(H5Pset_file_locking(access_, locking_, true));
   MUST(H5Pset_libver_bounds(access_, latest_format_ ? H5F_LIBVER_V110 : H5F_LIBVER_EARLIEST, H5F_LIBVER_V110));
   if (in_memory_) MUST(H5Pset_fapl_core(access_, 4096, true));
   choose_access();
@@ -51,6 +53,7 @@ Id Sequence::root(int index) {
 void Sequence::close_files() {
   const auto close_objects = [this] {
     for (Dataset& dataset : datasets_) {
+      close_native_handle(dataset.native);
       std::vector<hid_t> ids{std::exchange(dataset.view.id, H5I_INVALID_HID),
                              std::exchange(dataset.anonymous_group, H5I_INVALID_HID)};
       for (const Handle& handle : std::exchange(dataset.handles, {})) ids.push_back(handle.id);
@@ -112,6 +115,7 @@ void Sequence::close_foreign_handles(int file) {
     std::erase_if(dataset.handles,
                   [](const Handle& handle) { return handle.foreign && MUST(H5Dclose(handle.id)) >= 0; });
     close_view(dataset.view);
+    close_native_handle(dataset.native);
   }
 }
 
@@ -155,6 +159,7 @@ bool Sequence::take_image() {
 bool Sequence::refresh() {
   Dataset* dataset = any_dataset();
   if (dataset == nullptr || !dataset->linked() || dataset->handles.size() != 1 || dataset->view.id >= 0) return false;
+  close_native_handle(dataset->native);
   MUST(H5Drefresh(handle(*dataset)));
   return true;
 }
@@ -167,6 +172,7 @@ bool Sequence::start_swmr() {
   }
   for (Dataset& dataset : datasets_) {
     close_view(dataset.view);
+    close_native_handle(dataset.native);
     // Stock HDF5 can reopen only one plain handle for each dataset.
     const bool plain = dataset.handles.size() == 1 && !dataset.handles[0].foreign && !has_mounted_;
     if (!plain) close_all_handles(dataset);

@@ -74,6 +74,10 @@ void choose_filters(Dice& dice, Format& format, hid_t list) {
 
 bool Format::plain() const { return std::count(filters.begin(), filters.end(), kScaleOffset) == 0; }
 
+bool Format::keeps_size() const {
+  return std::ranges::all_of(filters, [](H5Z_filter_t filter) { return filter == kShuffle || filter == kFletcher; });
+}
+
 std::uint32_t Format::safe_mask(const Model& model) const {
   const auto deflate = std::find(filters.begin(), filters.end(), kDeflate);
   const bool shrinks = deflate != filters.end() && H5Tget_size(type) >= 4 && volume(model.chunk) >= 64;

@@ -11,6 +11,8 @@ namespace writer {
 struct Format {
   // Whether `encode` and `decode` know every filter.
   [[nodiscard]] bool plain() const;
+  // Whether a chunk's stored size is the same whatever its values, so that HDF5 rewrites it in place.
+  [[nodiscard]] bool keeps_size() const;
   // The mask that skips deflate, if deflate always changes a chunk's size; else 0. Stock HDF5 keeps a chunk's old
   // mask when its size stays the same.
   [[nodiscard]] std::uint32_t safe_mask(const Model& model) const;

@@ -106,6 +106,7 @@ bool Sequence::close_handle() {
 void Sequence::close_all_handles(Dataset& dataset) {
   for (const Handle& handle : std::exchange(dataset.handles, {})) MUST(H5Dclose(handle.id));
   close_view(dataset.view);
+  close_native_handle(dataset.native);
 }
 
 void Sequence::forget_unreachable() {
@@ -141,6 +142,7 @@ bool Sequence::unlink() {
   Dataset* dataset = any_dataset();
   if (dataset == nullptr || !dataset->linked() || swmr_) return false;
   remove_view(dataset->view);
+  close_native_handle(dataset->native);
   if (dice_.one_in(2)) close_all_handles(*dataset);
   MUST(H5Ldelete(root(dataset->file), std::exchange(dataset->group, {}).c_str(), H5P_DEFAULT));
   dataset->deleted = true;

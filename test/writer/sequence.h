@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <list>
 #include <map>
 
@@ -35,6 +36,12 @@ class Sequence {
     hid_t id = H5I_INVALID_HID;
   };
 
+  // A dataset in a second open of its file, which names the native connector.
+  struct NativeHandle {
+    hid_t file = H5I_INVALID_HID;
+    hid_t id = H5I_INVALID_HID;
+  };
+
   struct Dataset {
     int number = 0;
     int file = 0;
@@ -47,9 +54,14 @@ class Sequence {
     Model model;
     std::vector<Handle> handles;
     View view;
+    NativeHandle native;
 
     [[nodiscard]] bool linked() const { return !group.empty(); }
     [[nodiscard]] std::string path() const { return "/" + group + (name.empty() ? "" : "/" + name); }
+    // Where an element of the view is in the model.
+    [[nodiscard]] std::size_t source_index(std::size_t index) const {
+      return index_of(point_at(index, view.extent), model.extent);
+    }
   };
 
   struct File {
@@ -57,7 +69,12 @@ class Sequence {
     hid_t id = H5I_INVALID_HID;
   };
 
+  // The ways in which a process can go without closing its files.
+  enum class Ending { underscore_exit, signal, exit, hand_over };
+
   void step();
+  void with_story(const std::function<void()>& work);
+  void save_story();
   void note(const std::string& text) { story_ += " " + text; }
   Dataset* any_dataset();
   Dataset* any_with_values();
@@ -74,6 +91,11 @@ class Sequence {
   bool use_view();
   void write_to(hid_t id, Dataset& dataset, const Selection& selection, hid_t transfer = H5P_DEFAULT, int added = 0);
   void read_from(hid_t id, const Dataset& dataset, const Selection& selection, hid_t transfer = H5P_DEFAULT);
+  void read_all(hid_t id, const Dataset& dataset);
+  void read_all_transformed(Dataset& dataset);
+  [[nodiscard]] bool can_use_view(const Dataset& dataset) const;
+  bool open_view(Dataset& dataset);
+  void read_view(const Dataset& dataset, const Selection& selection);
   std::vector<int> random_values(std::size_t count);
   void count_write(std::initializer_list<const Dataset*> datasets);
   void resize(Dataset& dataset, const Shape& extent);
@@ -82,6 +104,8 @@ class Sequence {
   bool write_chunk();
   bool read_chunk();
   bool query_chunks();
+  void query_chunks_of(Dataset& dataset);
+  void renew_chunk(Model& model, const Shape& origin);
 
   // objects.cc
   bool create();
@@ -117,6 +141,21 @@ class Sequence {
   void snapshot(int file);
   std::string snapshot_name();
 
+  // forks.cc
+  static constexpr std::size_t kWaysToLook = 5;
+  bool read_in_child();
+  void look_at(Dataset& dataset, std::size_t way);
+
+  // outside.cc
+  bool overwrite_chunk();
+  bool write_in_another_process();
+  bool use_native_handle();
+  void close_native_handle(NativeHandle& native);
+
+  // endings.cc
+  void end_in_child(Ending ending);
+  bool flush_and_rewrite_in_place();
+
   std::uint64_t seed_;
   std::size_t fitting_bytes_;
   Tally& tally_;
@@ -126,6 +165,7 @@ class Sequence {
   bool latest_format_ = false;
   bool user_block_ = false;
   bool in_memory_ = false;
+  bool locking_ = true;
   bool mounted_ = false;  // file 1, on file 0's /mount
   bool has_mounted_ = false;
   bool swmr_ = false;
