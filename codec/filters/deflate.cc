@@ -24,6 +24,9 @@ constexpr int kFastestLevel = 1;
 constexpr unsigned kFastestUpToLevel = 4;
 constexpr std::size_t kFastestFromBytes = 128 * kKiB;
 
+// Sampling a smaller chunk costs more than a faster level saves.
+constexpr std::size_t kFewestSampledBytes = 2 * kKiB;
+
 struct Texture {
   bool has_noise = false;
   bool mostly_repeats = false;
@@ -59,6 +62,7 @@ class Deflate final : public StreamFilter {
 
  private:
   [[nodiscard]] int choose_level(ConstBytes in) const {
+    if (in.size() < kFewestSampledBytes) return kForRepetitive[level_];  // the most thorough of the tables
     const Texture texture = sample(in);
     if (!texture.has_noise) return kForRepetitive[level_];
     if (!shuffled_) return kForNoisy[level_];

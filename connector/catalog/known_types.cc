@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "connector/host/shortcuts.h"
 
 namespace h5jet::catalog {
 namespace {
@@ -14,6 +15,11 @@ constexpr std::size_t kShortEncoding = 32;  // room for any number
 }  // namespace
 
 hid_t KnownTypes::copy_of(const host::Api& h5, hid_t type) {
+  if (latest_ < 0 || !host::is_same_type(h5, latest_, type)) latest_ = find_or_copy(h5, type);
+  return latest_;
+}
+
+hid_t KnownTypes::find_or_copy(const host::Api& h5, hid_t type) {
   // HDF5 either encodes or raises `size` to what it needs. An encoding tells its own length, so padding does no harm.
   std::size_t size = kShortEncoding;
   std::string encoding;

@@ -16,8 +16,11 @@ class KnownTypes {
   hid_t copy_of(const host::Api& h5, hid_t type);
 
  private:
+  hid_t find_or_copy(const host::Api& h5, hid_t type);
+
   std::unordered_map<std::string, hid_t> by_encoding_;
   std::size_t bytes_ = 0;
+  hid_t latest_ = H5I_INVALID_HID;  // comparing costs far less than encoding
 };
 
 }  // namespace h5jet::catalog

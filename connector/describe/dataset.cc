@@ -63,6 +63,11 @@ std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list) {
   return std::nullopt;
 }
 
+bool has_fill_value(const host::Api& h5, hid_t creation_list) {
+  H5D_fill_value_t status = H5D_FILL_VALUE_ERROR;
+  return h5.H5Pfill_value_defined(creation_list, &status) < 0 || status == H5D_FILL_VALUE_USER_DEFINED;
+}
+
 std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type) {
   if (!is_fixed_size(h5, type)) return Reason::variable_length;
   std::optional<layout::Grid> grid = describe_grid(h5, creation_list, space);

@@ -35,6 +35,9 @@ struct Dataset {
 // The reason that the creation list alone gives, if any. It costs little.
 std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list);
 
+// Whether the program chose one. True if that cannot be found out.
+bool has_fill_value(const host::Api& h5, hid_t creation_list);
+
 // For a layout that is not refused. The caller has muted HDF5's error printing.
 std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type);
 

@@ -53,6 +53,7 @@ std::optional<Api> Api::bind(void* library) noexcept {
                find(library, "H5VLfinish_lib_state", api.finish_lib_state));
   if (find(library, "H5TSmutex_release", api.unlock)) find(library, "H5TSmutex_acquire", api.try_lock);
   find(library, "H5VL_object_inc_rc", api.hold_vol_object);
+  find(library, "H5D_flush_layout_to_dcpl", api.complete_creation_list);
   find(library, "H5P_LST_DATASET_ACCESS_ID_g", api.default_dataset_access);
   api.inner = find_inner(library);
   api.find_filter = own_inner_function(library, "H5Z_find");

@@ -134,9 +134,10 @@ struct Api {
 
   const hid_t* default_dataset_access = nullptr;  // only a hint: a program may have its own copy of this variable
   std::optional<InnerFunctions> inner;
-  void* find_filter = nullptr;                      // H5Z_find if it is exported, for filter_table.cc alone
-  std::size_t (*hold_vol_object)(void*) = nullptr;  // H5VL_object_inc_rc if it is exported
-  bool parallel = false;                            // built with MPI
+  void* find_filter = nullptr;                              // H5Z_find if it is exported, for filter_table.cc alone
+  std::size_t (*hold_vol_object)(void*) = nullptr;          // H5VL_object_inc_rc if it is exported
+  herr_t (*complete_creation_list)(const void*) = nullptr;  // H5D_flush_layout_to_dcpl, from HDF5 2
+  bool parallel = false;                                    // built with MPI
 
   // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.
   static std::optional<Api> bind(void* library) noexcept;

@@ -177,13 +177,36 @@ void* NativeFile::driver_handle(hid_t access_list) const {
 }
 
 // Asking the connector marks the file as having an identifier, which then keeps it open for ever. So this relies
-// on the one fact that h5jet takes from HDF5's private structures: in every known version a dataset begins with
+// on HDF5's private structures: in every known version a dataset begins with
 // a pointer to its file.
 NativeFile NativeDataset::file() const { return {.library = library, .pointer = *static_cast<void**>(pointer)}; }
 
 hid_t NativeDataset::creation_list() const {
   const OwnContext context(library.h5);  // copying the list converts its fill value
   return context ? dataset_property(*this, H5VL_DATASET_GET_DCPL) : H5I_INVALID_HID;
+}
+
+hid_t NativeDataset::borrowed_creation_list() const {
+  struct Shared {
+    std::size_t open_count;
+    bool closing;
+    hid_t type_id;
+    const void* type;
+    const void* space;
+    hid_t creation_list;
+  };
+  struct Dataset {
+    std::array<const void*, 6> location_and_path;
+    const Shared* shared;
+  };
+  const Api& h5 = library.h5;
+  if (!h5.inner) return H5I_INVALID_HID;
+  const Shared& shared = *static_cast<const Dataset*>(pointer)->shared;
+  if (shared.type == nullptr || h5.inner->object(shared.type_id, H5I_DATATYPE) != shared.type) return H5I_INVALID_HID;
+  // HDF5 2 puts the layout into the list only when it is asked for.
+  if (h5.complete_creation_list != nullptr && (!index_type() || h5.complete_creation_list(pointer) < 0))
+    return H5I_INVALID_HID;
+  return h5.inner->object(shared.creation_list, H5I_GENPROP_LST) != nullptr ? shared.creation_list : H5I_INVALID_HID;
 }
 
 hid_t NativeDataset::space() const { return dataset_property(*this, H5VL_DATASET_GET_SPACE); }

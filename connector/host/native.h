@@ -62,6 +62,9 @@ struct NativeDataset {
   [[nodiscard]] Object object() const { return {.library = library, .pointer = pointer, .type = H5I_DATASET}; }
   [[nodiscard]] NativeFile file() const;
   [[nodiscard]] hid_t creation_list() const;
+  // The list that HDF5 itself keeps, or a negative identifier. It must not be changed or closed, its fill value cannot
+  // be read, and it is complete only if it says that the dataset is chunked. A copy costs half as much as a tiny read.
+  [[nodiscard]] hid_t borrowed_creation_list() const;
   [[nodiscard]] hid_t space() const;
   [[nodiscard]] hid_t type() const;
   [[nodiscard]] bool has_contiguous_storage() const;

@@ -61,7 +61,6 @@ bool commit_for_close(Engine& engine, Served& served, catalog::Handle& handle, v
   }
   engine.refused_closes.push_back(dataset);
   keep_identifier_valid(engine.library.h5, dataset);
-  flush_the_rest(engine.native(dataset).object());
   throw Error(served.storage.failure());
 }
 

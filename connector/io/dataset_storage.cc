@@ -25,10 +25,12 @@ bool DatasetStorage::is_unfiltered(cache::ChunkId chunk) const {
 }
 
 std::optional<cache::StoredChunk> DatasetStorage::locate(cache::ChunkId chunk, std::size_t more) {
+  just_located_.reset();
   if (health_ != Health::kSound) return std::nullopt;
   if (const auto stored = table_.find(native(), chunk, more)) return with_true_mask(chunk, stored);
   const std::optional<std::size_t> size = native().chunk_size(description_.grid.box_of(chunk).start.data());
   if (!size) return std::nullopt;
+  just_located_ = {chunk, *size};
   return cache::StoredChunk{.size = *size};
 }
 
@@ -45,7 +47,9 @@ std::optional<cache::StoredChunk> DatasetStorage::with_true_mask(cache::ChunkId 
 bool DatasetStorage::fetch(cache::ChunkId chunk, Bytes stored, std::uint32_t& mask) {
   const layout::Box box = description_.grid.box_of(chunk);
   // HDF5 1.14 takes no size with the buffer, and a commit may have come between `locate` and here.
-  if (health_ != Health::kSound || native().chunk_size(box.start.data()) != stored.size()) return false;
+  const bool size_is_known = std::exchange(just_located_, std::nullopt) == std::pair(chunk, stored.size());
+  if (health_ != Health::kSound) return false;
+  if (!size_is_known && native().chunk_size(box.start.data()) != stored.size()) return false;
   if (!native().read_chunk(box.start.data(), stored, mask)) return false;
   if (is_unfiltered(chunk)) mask = kNoFilters;
   return true;
@@ -86,9 +90,12 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   if (health_ == Health::kBeyondRepair) return false;
   const host::Aside aside(engine_.library.h5);
   table_.drop();
+  just_located_.reset();
   const layout::Box box = description_.grid.box_of(chunk);
   const bool after_failure = health_ == Health::kUnindexed;
-  if (store(box, data, encoded, unmasked) && (!after_failure || enter_in_index(box))) {
+  // The chunk may still wait in HDF5's own cache, which a look-up would empty whether or not it can store it.
+  const bool ready = !after_failure || native().store_cached_chunks();
+  if (ready && store(box, data, encoded, unmasked) && (!after_failure || enter_in_index(box))) {
     health_ = Health::kSound;
     if (last_commits_[0] != chunk) last_commits_ = {chunk, last_commits_[0]};
     return true;

@@ -69,6 +69,7 @@ class DatasetStorage final : public cache::Storage {
   catalog::Dataset& dataset_;
   const describe::Dataset& description_;
   ChunkTable table_;
+  std::optional<std::pair<cache::ChunkId, std::size_t>> just_located_;  // with its size, until a fetch or commit
   bool room_is_known_ = true;
   Health health_ = Health::kSound;
   std::array<std::optional<cache::ChunkId>, 2> last_commits_;  // of different chunks, the latest first

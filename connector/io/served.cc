@@ -53,17 +53,28 @@ void apply_chunk_cache(const catalog::Dataset& dataset, Served& served) {
 std::optional<Reason> describe_and_serve(Engine& engine, catalog::Dataset& dataset, void* pointer) {
   const host::Api& h5 = engine.library.h5;
   const host::NativeDataset native = engine.native(pointer);
-  if (native.has_contiguous_storage()) return Reason::not_chunked;
-  const host::Id creation_list(h5, native.creation_list());
-  if (!creation_list) return Reason::virtual_dataset;  // it may be one, and those get the widest barriers
-  if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list.get())) return refusal;
+  hid_t creation_list = native.borrowed_creation_list();
+  const std::optional<Reason> borrowed =
+      creation_list < 0 ? Reason::not_chunked : describe::refuse_layout(h5, creation_list);
+  if (borrowed == Reason::unfiltered || borrowed == Reason::virtual_dataset) return borrowed;
+  if (borrowed && native.has_contiguous_storage()) return Reason::not_chunked;
+  // Copying a virtual dataset's list duplicates the communicator.
+  if (borrowed && dataset.file->description->driver == describe::Driver::kMpi && !native.index_type())
+    return Reason::mpi;
+  const bool copies = borrowed || describe::has_fill_value(h5, creation_list);
+  const host::Id copy(h5, copies ? native.creation_list() : H5I_INVALID_HID);
+  if (copies) {
+    if (!copy) return Reason::virtual_dataset;  // it may be one, and those get the widest barriers
+    creation_list = copy.get();
+    if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list)) return refusal;
+  }
   const describe::Access access = describe::describe_access(native.file());
   if (access.refuses_reads) return access.refuses_reads;
 
   const host::Id space(h5, native.space());
   const host::Id type(h5, native.type());
   if (!space || !type) return Reason::conversion;
-  auto described = describe::describe_dataset(h5, creation_list.get(), space.get(), type.get());
+  auto described = describe::describe_dataset(h5, creation_list, space.get(), type.get());
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::Dataset>(described);
   description.type = engine.types.copy_of(h5, type.get());

@@ -160,7 +160,7 @@ def test_one_rank_alone(programs, tmp_path, access, metadata):
     assert job.total("writes_served") == 0
     reads = [case.split()[2] for case in cases if case.split()[3] in READS]
     if (access, metadata) == ("read_only", "independent"):
-        assert job.total("reads_served") >= reads.count("compressed") + reads.count("external"), job.reasons
+        assert job.total("reads_served") >= reads.count("compressed"), job.reasons
     else:
         assert (job.total("reads_served"), job.total("reads_native")) == (0, len(reads))
         assert job.reasons.keys() == {"mpi"}
