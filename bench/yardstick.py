@@ -232,7 +232,7 @@ def write_appended_records(run: Run, table: np.ndarray) -> None:
             data[start:] = table[start : start + 5000]
 
 
-@workload(8, 8, prepare=lambda: field(1).reshape(-1, 720))
+@workload(2.75, 2.75, prepare=lambda: field(1).reshape(-1, 720))
 def write_reopened_rows(run: Run, rows: np.ndarray) -> None:
     with run.create() as f:
         f.create_dataset("log", (0, 720), rows.dtype, maxshape=(None, 720), chunks=(180, 720), **GZIP)
