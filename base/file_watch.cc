@@ -32,4 +32,9 @@ FileWatch::Change FileWatch::look(int descriptor, Age needed) noexcept {
   return same ? Change::kPossible : Change::kSeen;
 }
 
+bool changed_since(int descriptor, std::chrono::nanoseconds time) noexcept {
+  struct stat status{};
+  return descriptor >= 0 && fstat(descriptor, &status) == 0 && since_epoch(status.st_ctim) > time;
+}
+
 }  // namespace h5jet

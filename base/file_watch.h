@@ -35,4 +35,7 @@ class FileWatch {
   std::chrono::nanoseconds age_{};  // of `stamp_` when what it vouches for began to be read
 };
 
+// Whether the file's times are later than `time` since the epoch. False if that cannot be found out.
+bool changed_since(int descriptor, std::chrono::nanoseconds time) noexcept;
+
 }  // namespace h5jet

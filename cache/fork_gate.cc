@@ -13,6 +13,8 @@ constexpr std::uint32_t kClosed = 1U << 31U;
 
 std::atomic<std::uint32_t> gate{0};  // kClosed, and the number of threads inside
 std::atomic<std::uint32_t> generation{0};
+std::chrono::nanoseconds gate_closed_at{};
+std::chrono::nanoseconds forked_at{};
 thread_local unsigned guard_depth = 0;
 
 // The gate is closed rarely and briefly, and polling leaves no waiter's state behind for a child to trip over.
@@ -23,6 +25,7 @@ void close_gate() {
   if (guard_depth++ > 0) gate.fetch_sub(1);
   while ((gate.fetch_or(kClosed) & kClosed) != 0) pause();
   while (gate.load() != kClosed) pause();
+  gate_closed_at = std::chrono::system_clock::now().time_since_epoch();
 }
 
 void open_gate() {
@@ -32,6 +35,7 @@ void open_gate() {
 
 void open_gate_in_child() {
   generation.fetch_add(1);
+  forked_at = gate_closed_at;
   gate.store(--guard_depth > 0 ? 1 : 0);
 }
 
@@ -57,6 +61,8 @@ void run_alone(const std::function<void()>& action) {
   action();
   open_gate();
 }
+
+std::chrono::nanoseconds last_fork_time() noexcept { return forked_at; }
 
 std::uint32_t fork_generation() noexcept { return generation.load(std::memory_order_relaxed); }
 

@@ -1,6 +1,7 @@
 // Keeps fork from copying the cache while another thread is changing it.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 
@@ -21,5 +22,8 @@ void run_alone(const std::function<void()>& action);
 
 // Grows by one in each child.
 std::uint32_t fork_generation() noexcept;
+
+// In a child: when it was forked, on the clock of files' times.
+std::chrono::nanoseconds last_fork_time() noexcept;
 
 }  // namespace h5jet::cache

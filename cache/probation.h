@@ -1,18 +1,21 @@
 // Lets the cache grow only for chunks that the program comes back to, so that one pass over data takes little memory.
 //
-// A new chunk is on probation, in one of two short queues: begun or finished. One that falls off the end of its queue
-// is dropped, and only its key is remembered, as in 2Q (Johnson and Shasha, 1994). A chunk leaves probation in two
-// ways:
+// A chunk on probation is in one of three queues. One that falls off the end of its queue is dropped, and only its key
+// is remembered, as in 2Q (Johnson and Shasha, 1994).
 //
-// - The program continues on a chunk that it had begun. It is sweeping, or reading at random, so the chunk stays until
-//   it is finished, and earns the same for a few more of its dataset.
-// - The program comes back to a finished chunk that was dropped. That chunk stays until the budget evicts it.
+// - Begun: a short queue of new chunks, of which the program has used a part.
+// - Continued: it has come back to such a chunk, because it is sweeping or reading at random. The chunk stays while it
+//   is used about as often as its dataset's others, and lets a few new ones skip the first queue.
+// - Finished: a short queue of chunks that it has used in full.
+//
+// A chunk is proven, and stays until the budget evicts it, if the program comes back after it was finished and dropped.
 //
 // Not thread-safe.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "cache/history.h"
 #include "cache/intrusive_list.h"
@@ -21,6 +24,19 @@ namespace h5jet::cache {
 
 // What probation knows of a chunk. The cache's entries derive from it.
 class Probationer {
+ public:
+  // What the chunks of one dataset share.
+  class Record {
+    friend class Probation;
+
+    std::size_t credit_ = 0;                   // bytes of new chunks that may skip the queue of begun ones
+    ChunkId latest_ = 0;                       // the chunk used last
+    std::uint64_t longest_gap_ = 0;            // between two uses of a chunk, on the probation's clock
+    std::optional<std::uint64_t> first_drop_;  // last use of the first unfinished chunk dropped since one came back
+    bool overlaps_ = false;  // reads use some bytes twice, so counting them does not tell when a chunk is finished
+  };
+
+ private:
   friend class Probation;
 
   enum class Stage : std::uint8_t { kUnused, kBegun, kContinued, kFinished, kProven };
@@ -29,18 +45,14 @@ class Probationer {
   Key key_;
   std::size_t bytes_ = 0;
   std::size_t used_bytes_ = 0;
+  std::uint64_t used_at_ = 0;
+  Record* record_ = nullptr;
   Link<Probationer> link_;
 };
 
 class Probation {
  public:
-  // What the chunks of one dataset share.
-  class Record {
-    friend class Probation;
-
-    std::size_t credit_ = 0;  // bytes of new chunks that may skip the queue of begun ones
-    ChunkId latest_ = 0;      // the chunk used last
-  };
+  using Record = Probationer::Record;
 
   struct Use {
     std::size_t used_bytes = 0;  // 0 for a chunk that is prefetched
@@ -59,15 +71,17 @@ class Probation {
   void use(Probationer& chunk, Record& record, const Use& use) noexcept;
   void remove(Probationer& chunk) noexcept;
 
-  [[nodiscard]] bool overflows() const noexcept { return begun_.overflows() || finished_.overflows(); }
+  [[nodiscard]] bool overflows() const noexcept {
+    return overflows(begun_) || overflows(continued_) || overflows(finished_);
+  }
 
   // A chunk that has fallen off its queue, among those that `can_go` accepts; or null. The caller must remove it.
   template <typename Predicate>
   Probationer* expired(const Predicate& can_go) noexcept {
-    for (Queue* queue : {&finished_, &begun_}) {
-      Probationer* chunk = queue->overflows() ? queue->chunks.oldest(can_go) : nullptr;
-      if (chunk == nullptr || chunk == queue->chunks.newest()) continue;
-      (queue == &finished_ ? finished_keys_ : begun_keys_).note(chunk->key_);
+    for (const Queue* queue : {&finished_, &begun_, &continued_}) {
+      Probationer* chunk = overflows(*queue) ? queue->chunks.oldest(can_go) : nullptr;
+      if (chunk == nullptr || chunk == queue->chunks.newest() || (queue == &continued_ && !is_idle(*chunk))) continue;
+      remember(*chunk);
       return chunk;
     }
     return nullptr;
@@ -77,19 +91,24 @@ class Probation {
   using Stage = Probationer::Stage;
 
   struct Queue {
-    [[nodiscard]] bool overflows() const noexcept { return bytes > limit; }
-
     std::size_t limit = 0;
     std::size_t bytes = 0;
     IntrusiveList<Probationer, &Probationer::link_> chunks;
   };
 
+  [[nodiscard]] bool overflows(const Queue& queue) const noexcept {
+    return queue.bytes > queue.limit && (&queue != &continued_ || is_idle(*queue.chunks.oldest()));
+  }
+  [[nodiscard]] bool is_idle(const Probationer& chunk) const noexcept;
+  void remember(const Probationer& chunk) noexcept;
   Stage first_stage(const Probationer& chunk, Record& record) const noexcept;
   void move(Probationer& chunk, Stage stage) noexcept;
   Queue* queue_of(Stage stage) noexcept;
 
   Queue begun_;
+  Queue continued_;  // least recently used first
   Queue finished_;
+  std::uint64_t clock_ = 0;  // adds a chunk's size whenever the program turns to it from another
   History begun_keys_;
   History finished_keys_;
 };

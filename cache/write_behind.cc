@@ -68,6 +68,7 @@ DirtyChunk* WriteBehind::acquire(Array& array, const Piece& piece, float w0, boo
     chunk = array.dirty.emplace(piece.chunk, std::move(made)).first->second.get();
     waiting_bytes_ += most_disk_bytes(array);
   }
+  array.inherited = false;  // a child that writes has taken the file over
   chunk->w0 = w0;
   try {
     if (chunk->open) {
@@ -180,6 +181,7 @@ void WriteBehind::submit(DirtyChunk& chunk) {
 }
 
 void WriteBehind::submit(Array& array) noexcept {
+  array.inherited = false;
   try {
     std::vector<std::pair<std::uint64_t, ChunkId>> waiting;
     for (const auto& [id, chunk] : array.dirty) {
@@ -196,7 +198,6 @@ void WriteBehind::submit(Array& array) noexcept {
 }
 
 void WriteBehind::commit(Array& array) noexcept {
-  array.inherited = false;
   const bool kept_finished = std::exchange(keeps_finished_, true);
   try {
     if (array.setback) {
@@ -214,6 +215,25 @@ void WriteBehind::commit(Array& array) noexcept {
   }
   while (!array.dirty.empty() && !array.setback) store(*array.dirty.begin()->second);
   keeps_finished_ = kept_finished;
+}
+
+void WriteBehind::commit_all_but(Array& array, std::size_t kept) noexcept {
+  if (array.dirty.size() <= kept) return;
+  try {
+    std::vector<std::pair<std::uint64_t, ChunkId>> by_age;
+    for (const auto& [id, chunk] : array.dirty) by_age.emplace_back(chunk->order, id);
+    std::ranges::sort(by_age);
+    for (const auto& [order, id] : std::span(by_age).last(kept)) {
+      if (DirtyChunk& chunk = *array.find_dirty(id); chunk.encoding != nullptr) chunk.encoding->withdraw(chunk);
+    }
+    for (const auto& [order, id] : std::span(by_age).first(by_age.size() - kept)) {
+      DirtyChunk* chunk = array.find_dirty(id);
+      if (chunk != nullptr && chunk->encoding == nullptr && !array.setback) submit(*chunk);
+    }
+    commit_submitted(array);
+  } catch (const std::bad_alloc&) {
+    commit(array);
+  }
 }
 
 void WriteBehind::commit_submitted(Array& array) {

@@ -44,6 +44,8 @@ class WriteBehind {
   void submit(Array& array) noexcept;
   // Stores every chunk of the array, or leaves it with a setback. With no memory to encode one, HDF5 does that.
   void commit(Array& array) noexcept;
+  // The same, but for the `kept` chunks that became dirty last.
+  void commit_all_but(Array& array, std::size_t kept) noexcept;
   // Drops the array's chunks unstored. Due before the array is destroyed.
   void discard(Array& array) noexcept;
 

@@ -44,8 +44,8 @@ class FilterClass(ctypes.Structure):
 registered = []  # HDF5 keeps pointers into each
 
 
-def register(filter_id, function, encodes=True):
-    registered.append(FilterClass(1, filter_id, encodes, True, b"own", None, None, Function(function)))
+def register(filter_id, function, encodes=True, name=b"my lz4 or zstd"):
+    registered.append(FilterClass(1, filter_id, encodes, True, name, None, None, Function(function)))
     libhdf5.call("H5Zregister", ctypes.byref(registered[-1]))
 
 
@@ -334,3 +334,21 @@ def test_a_blosc_chunk_that_does_not_shrink_is_stored_unfiltered(compare, host, 
     run = compare(rewrite_with_blosc, host, level)
     assert run.value[-1] == [(1, 4000)] * 4
     assert calls(run) == expected
+
+
+def write_through_a_filter_that_needs_its_parameters():
+    seen = []
+
+    def keep(flags, count, parameters, size, capacity, buffer):
+        seen.append(count)
+        return size
+
+    register(32015, keep, name=b"own")
+    with h5py.File("x.h5", "w") as f:
+        values = add(f, "x", 32015, (3, 5))[...]
+    return values, set(seen)
+
+
+def test_a_filter_of_another_name_sees_only_the_programs_own_calls(compare):
+    run = compare(write_through_a_filter_that_needs_its_parameters)
+    assert (run.value[1], run.reasons) == ({2}, {"filter": 2})

@@ -273,14 +273,11 @@ def contents(name):
     return image[:20] + image[24:]
 
 
-def fork_with_dirty_chunks(child, keep_open):
+def fork_with_dirty_chunks(child):
     """Returns what the child read, or is killed if the child changed the file."""
     f = h5py.File("a.h5", "r+")
     dataset = f["x"]
     dataset[...] = DATA
-    if not keep_open:
-        del dataset
-    faults.in_fork(os.getpid)  # h5jet stores the chunks before it
     before = contents("a.h5")
     if child is child_exits:
         if (process := os.fork()) == 0:
@@ -295,33 +292,24 @@ def fork_with_dirty_chunks(child, keep_open):
     return seen
 
 
-@pytest.mark.parametrize("keep_open", [True, False])
 @pytest.mark.parametrize(
-    "child",
-    [
-        child_reads,
-        child_reads_natively,
-        child_writes_another_file,
-        child_deletes_in_another_file,
-        child_closes,
-        child_exits,
-        child_flushes,
-    ],
+    "child", [child_reads, child_reads_natively, child_writes_another_file, child_deletes_in_another_file]
 )
-def test_a_child_reads_every_write_and_leaves_the_file_alone(jet, child, keep_open):
+def test_a_child_reads_every_write_and_leaves_the_file_alone(jet, child):
     jet.folder.mkdir()
     path = blank(jet.folder / "a.h5")
-    run = jet.call(fork_with_dirty_chunks, child, keep_open, options="budget=1MiB,threads=2")
+    run = jet.call(fork_with_dirty_chunks, child, options="budget=1MiB,threads=2")
     assert run.stderr == ""
     assert (run.stats["writes_served"], run.stats["flushes"]) == (1, 4)
     np.testing.assert_array_equal(run.value, DATA)
     np.testing.assert_array_equal(read_file(path), DATA)
 
 
-@pytest.mark.parametrize("keep_open", [True, False])
-def test_a_child_that_writes_takes_the_file_over(jet, keep_open):
-    jet.folder.mkdir()
-    path = blank(jet.folder / "a.h5")
-    run = jet.call(fork_with_dirty_chunks, child_writes, keep_open, check=False)
-    assert (run.returncode, run.stderr) == (-signal.SIGKILL, "")
-    np.testing.assert_array_equal(read_file(path), DATA)
+@pytest.mark.parametrize("child", [child_flushes, child_writes, child_closes, child_exits])
+def test_a_child_that_flushes_or_closes_stores_them_as_on_stock(stock, jet, child):
+    for host in (stock, jet):
+        host.folder.mkdir()
+        path = blank(host.folder / "a.h5")
+        run = host.call(fork_with_dirty_chunks, child, check=False)
+        assert (run.returncode, run.stderr) == (-signal.SIGKILL, "")
+        np.testing.assert_array_equal(read_file(path), DATA)

@@ -36,12 +36,12 @@ struct File {
   std::optional<std::uint64_t> name_hash;
   DiskRoom room;
   bool addresses_checked = false;
-  bool reuses_holes = false;    // under reclaim=on
-  bool written = false;         // this process has written to a dataset in it
-  bool unflushed = false;       // h5jet has served a write since it last flushed the file for a fork
-  bool failing = false;         // a commit has failed since all of it was last stored
-  bool close_refused = false;   // a close has already reported that
-  std::string unreported_loss;  // why writes were given up, until a call on the file has failed for it
+  bool reuses_holes = false;            // under reclaim=on
+  bool written = false;                 // this process has written to a dataset in it
+  std::uint32_t writer_generation = 0;  // the fork generation of the last process to write or commit to it
+  bool failing = false;                 // a commit has failed since all of it was last stored
+  bool close_refused = false;           // a close has already reported that
+  std::string unreported_loss;          // why writes were given up, until a call on the file has failed for it
 };
 
 struct Dataset {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/text.h"
 #include "codec/trial.h"
 #include "connector/host/errors.h"
 
@@ -55,6 +56,16 @@ bool rejects_parameters(const host::RegisteredFilter& filter, const codec::Filte
   return stored.id == codec::kZstdId && stored.parameters.size() != 1 && std::string_view(filter.name()) == "zstd";
 }
 
+// A program's own filter may crash on a trial's parameters or data, so only one that claims to be the known filter gets
+// a trial. One with no name does if it takes no more parameters than the trial gives.
+bool deserves_trial(const host::RegisteredFilter& filter, const codec::FilterSpec& stored,
+                    const codec::FilterSpec& trial) {
+  constexpr std::array<std::string_view, 6> kWords{"zstd", "zstandard", "lz4", "lzf", "bitshuffle", "blosc"};
+  const std::string name = lower_case(filter.name());
+  if (name.empty()) return stored.parameters.size() <= trial.parameters.size();
+  return std::ranges::any_of(kWords, [&](std::string_view word) { return name.find(word) != std::string::npos; });
+}
+
 }  // namespace
 
 Support FilterProbe::support(const codec::Pipeline& pipeline) {
@@ -105,6 +116,7 @@ Support FilterProbe::trial_support(const codec::FilterSpec& stored, const codec:
   if (rejects_parameters(registration->filter, stored)) return Support::kForeign;
   const auto known = registration->trials.find(trial.parameters);
   if (known != registration->trials.end()) return known->second;
+  if (!deserves_trial(registration->filter, stored, trial)) return Support::kForeign;
   const host::Aside aside(h5_);
   const Support found = round_trip(registration->filter, trial);
   registration->trials.emplace(trial.parameters, found);

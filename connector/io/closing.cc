@@ -3,6 +3,7 @@
 
 #include "base/exit_status.h"
 #include "connector/host/errors.h"
+#include "connector/io/forking.h"
 #include "connector/io/lifetime.h"
 #include "connector/io/sync.h"
 
@@ -53,6 +54,10 @@ void give_up(Engine& engine, Served& served, catalog::File& file) noexcept {
 // The first failure refuses the close. After that, or with no call left to fail, the writes are given up.
 // False if they were.
 bool commit_for_close(Engine& engine, Served& served, catalog::Handle& handle, void* dataset) {
+  if (belongs_to_parent(served.array)) {
+    engine.write_behind.discard(served.array);
+    return false;
+  }
   if (!served.array.dirty.empty()) engine.write_behind.commit(served.array);
   if (served.array.dirty.empty()) return true;
   if (engine.closing || std::exchange(handle.close_refused, true)) {
@@ -93,6 +98,11 @@ bool before_dataset_close(Engine& engine, void* dataset) {
   return closing->file->written;
 }
 
+void forget_handle(Engine& engine, void* dataset) noexcept {
+  std::erase(engine.refused_closes, dataset);
+  engine.catalog.remove_handle(dataset, false);
+}
+
 bool before_file_close(Engine& engine, void* file) {
   const std::shared_ptr<catalog::File> closing = engine.catalog.file_of_handle(file);
   if (!closing) return false;
@@ -125,10 +135,7 @@ void after_failed_close(Engine& engine) noexcept {
 
 void before_library_close(Engine& engine) noexcept {
   engine.closing = true;
-  try {
-    notice_fork(engine);
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): HDF5 then encodes the chunks
-  }
+  notice_fork(engine);
   store_everything(engine);  // together, so that they are encoded in parallel; the closes report what is left
   forget_closed_datasets(engine);
   close_abandoned_datasets(engine, nullptr);

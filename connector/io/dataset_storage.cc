@@ -51,6 +51,7 @@ bool DatasetStorage::fetch(cache::ChunkId chunk, Bytes stored, std::uint32_t& ma
   if (health_ != Health::kSound) return false;
   if (!size_is_known && native().chunk_size(box.start.data()) != stored.size()) return false;
   if (!native().read_chunk(box.start.data(), stored, mask)) return false;
+  ++chunks_fetched_;
   if (is_unfiltered(chunk)) mask = kNoFilters;
   return true;
 }
@@ -91,6 +92,7 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   const host::Aside aside(engine_.library.h5);
   table_.drop();
   just_located_.reset();
+  dataset_.file->writer_generation = cache::fork_generation();
   const layout::Box box = description_.grid.box_of(chunk);
   const bool after_failure = health_ == Health::kUnindexed;
   // The chunk may still wait in HDF5's own cache, which a look-up would empty whether or not it can store it.
@@ -103,6 +105,11 @@ bool DatasetStorage::commit(cache::ChunkId chunk, ConstBytes data, ConstBytes en
   keep_cause();
   dataset_.file->failing = true;
   return false;
+}
+
+bool DatasetStorage::leave_in_hdf5_cache(cache::ChunkId chunk, ConstBytes data) noexcept {
+  const host::Aside aside(engine_.library.h5);
+  return health_ == Health::kSound && transfer(description_.grid.box_of(chunk), nullptr, data.data());
 }
 
 bool DatasetStorage::has_room(std::size_t waiting_bytes) noexcept {

@@ -23,6 +23,9 @@ class DatasetStorage final : public cache::Storage {
   bool decode(cache::ChunkId chunk, Bytes data) override;
   bool commit(cache::ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
   bool has_room(std::size_t waiting_bytes) noexcept override;
+  // Writes a chunk as the program would have without h5jet, so that it waits in HDF5's own cache.
+  bool leave_in_hdf5_cache(cache::ChunkId chunk, ConstBytes data) noexcept;
+  [[nodiscard]] std::uint64_t chunks_fetched() const { return chunks_fetched_; }
   // As `has_room` last found it.
   [[nodiscard]] bool room_is_known() const { return room_is_known_; }
 
@@ -70,6 +73,7 @@ class DatasetStorage final : public cache::Storage {
   const describe::Dataset& description_;
   ChunkTable table_;
   std::optional<std::pair<cache::ChunkId, std::size_t>> just_located_;  // with its size, until a fetch or commit
+  std::uint64_t chunks_fetched_ = 0;
   bool room_is_known_ = true;
   Health health_ = Health::kSound;
   std::array<std::optional<cache::ChunkId>, 2> last_commits_;  // of different chunks, the latest first

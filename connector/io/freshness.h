@@ -20,24 +20,44 @@ class Freshness {
     last_chunk_.reset();
     if (file_.description->driver == describe::Driver::kCore) return FileWatch::Change::kNone;
     const int descriptor = file_.description->descriptor;
-    return descriptor < 0 ? FileWatch::Change::kSeen : watch_.look(descriptor, FileWatch::Age::kSettled);
+    if (descriptor < 0 || seen_while_open_) return FileWatch::Change::kSeen;
+    return watch_.look(descriptor, FileWatch::Age::kSettled);
   }
 
-  // Before each read or write. `only_chunk` is set if the call touches one chunk, which fits in HDF5's own cache.
-  FileWatch::Change before_call(std::optional<cache::ChunkId> only_chunk, bool writable) noexcept {
-    const bool stock_has_it = only_chunk && only_chunk == last_chunk_;
-    last_chunk_ = only_chunk;
-    // Once this process writes, the file's times say nothing about others, and HDF5 allows no second writer.
-    if (stock_has_it || file_.written || file_.description->descriptor < 0) return FileWatch::Change::kNone;
-    // Opening a file for writing changes its times too.
-    const FileWatch::Age age = writable ? FileWatch::Age::kAny : FileWatch::Age::kTick;
-    return watch_.look(file_.description->descriptor, age);
+  struct Call {
+    std::optional<cache::ChunkId> only_chunk;  // if it touches just one
+    std::uint64_t stock_chunks = 0;            // how many HDF5's own cache would hold
+    std::uint64_t chunks_fetched = 0;          // so far, through HDF5
+    bool writable = false;
+  };
+
+  // Before each read or write.
+  FileWatch::Change before_call(const Call& call) noexcept {
+    const bool stock_has_it = call.stock_chunks > 0 && call.only_chunk && call.only_chunk == last_chunk_;
+    last_chunk_ = call.only_chunk;
+    if (stock_has_it || file_.description->driver == describe::Driver::kCore) return FileWatch::Change::kNone;
+    const int descriptor = file_.description->descriptor;
+    if (descriptor < 0) {
+      // With no times to go by, chunks are trusted until HDF5's own cache would have turned over.
+      if (call.chunks_fetched - trusted_from_ <= call.stock_chunks) return FileWatch::Change::kNone;
+      trusted_from_ = call.chunks_fetched;
+      return FileWatch::Change::kPossible;
+    }
+    // The times of a file that is being written are always recent, so there only a difference counts.
+    const FileWatch::Change change =
+        watch_.look(descriptor, call.writable ? FileWatch::Age::kAny : FileWatch::Age::kTick);
+    if (change != FileWatch::Change::kSeen) return change;
+    seen_while_open_ = true;
+    // Most likely it was this process, whose changes of addresses h5jet knows.
+    return file_.written ? FileWatch::Change::kPossible : change;
   }
 
  private:
   const catalog::File& file_;
   FileWatch watch_;
   std::optional<cache::ChunkId> last_chunk_;
+  std::uint64_t trusted_from_ = 0;
+  bool seen_while_open_ = false;  // so the description may be out of date too
 };
 
 }  // namespace h5jet::io

@@ -27,6 +27,8 @@ void before_mount(Engine& engine, const host::Object& parent, void* child);
 // process cannot exit with status 0. Both say whether the process has written to the file.
 bool before_dataset_close(Engine& engine, void* dataset);
 bool before_file_close(Engine& engine, void* file);
+// For a close that goes ahead although h5jet's part ran out of memory half way. It does nothing otherwise.
+void forget_handle(Engine& engine, void* dataset) noexcept;
 // The native connector has failed to close something in such a file. At exit nobody else would hear of it.
 void after_failed_close(Engine& engine) noexcept;
 void before_library_close(Engine& engine) noexcept;

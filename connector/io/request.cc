@@ -24,15 +24,24 @@ std::optional<Reason> run_plan(Engine& engine, const Request& request, const lay
   if (plan.size() <= kSmallCall / served.array.chunk_bytes() && served.handovers.take_turn_off()) {
     return Reason::alternating;
   }
-  const bool fits_stock_cache = plan.size() == 1 && served.array.chunk_bytes() <= served.stock_cache_bytes;
-  const auto only_chunk = fits_stock_cache ? std::optional(plan.piece(0).chunk) : std::nullopt;
-  served.notice(served.freshness.before_call(only_chunk, served.refuses_writes != Reason::read_only));
+  served.notice(
+      served.freshness.before_call({.only_chunk = plan.size() == 1 ? std::optional(plan.piece(0).chunk) : std::nullopt,
+                                    .stock_chunks = served.stock_cache_bytes / served.array.chunk_bytes(),
+                                    .chunks_fetched = served.storage.chunks_fetched(),
+                                    .writable = served.refuses_writes != Reason::read_only}));
+  // Otherwise the order in which HDF5 stores them would depend on which chunks need a look-up, and so on the file's
+  // times.
+  if (std::exchange(served.hdf5_has_dirty_chunks, false) &&
+      !engine.native(request.dataset->handles.front()).store_cached_chunks()) {
+    return Reason::bad_chunk;
+  }
   if (request.direction == Direction::kRead) {
     const PlannedRead reading(served.description, plan, *request.conversion, request.buffer,
                               request.selections.file.elements);
     return cache::read(engine.cache(), served.array, reading, request.w0);
   }
-  request.dataset->file->written = request.dataset->file->unflushed = true;
+  request.dataset->file->written = true;
+  request.dataset->file->writer_generation = cache::fork_generation();
   const PlannedWrite writing(served.description, plan, *request.conversion, request.buffer,
                              request.selections.file.may_repeat);
   return cache::write(engine.write_behind, served.array, writing, request.w0);

@@ -131,7 +131,9 @@ void hand_over(Engine& engine, const Call& call, std::size_t index, Reason reaso
   before_native_use(engine, pointer, writing);
   if (!writing) return;
   dataset->file->written = true;
+  dataset->file->writer_generation = cache::fork_generation();
   if (const std::shared_ptr<Served> current = served_of(*dataset); current && !current->left_to_hdf5) {
+    current->hdf5_has_dirty_chunks = true;
     // A served read would make HDF5 store what it has cached, and drop it if that fails.
     if (!has_room || reason == Reason::disk_space) current->left_to_hdf5 = Reason::disk_space;
     if (!current->array.format->pipeline.can_decode()) current->left_to_hdf5 = Reason::filter;

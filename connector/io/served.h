@@ -46,7 +46,8 @@ struct Served final : catalog::Contents {
   cache::Array array;
   std::optional<Reason> refuses_writes;
   Freshness freshness;
-  std::size_t stock_cache_bytes = 0;  // what HDF5 would cache of the dataset, as it is open now
+  bool hdf5_has_dirty_chunks = false;  // perhaps, in its own cache, since a native write
+  std::size_t stock_cache_bytes = 0;   // what HDF5 would cache of the dataset, as it is open now
   layout::Walk walk;
   std::optional<std::uint64_t> last_walk_step;  // by `Engine::reads`, while it is one of the walkers
   layout::Roam roam;

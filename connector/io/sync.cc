@@ -20,7 +20,8 @@ void store_if(Engine& engine, const Predicate& chosen) noexcept {
   for (const bool wait : {false, true}) {
     for (auto next = arrays.begin(); next != arrays.end();) {
       const auto [serial, array] = *next;
-      if (chosen(*array)) wait ? engine.write_behind.commit(*array) : engine.write_behind.submit(*array);
+      if (chosen(*array) && !belongs_to_parent(*array))
+        wait ? engine.write_behind.commit(*array) : engine.write_behind.submit(*array);
       next = arrays.upper_bound(serial);
     }
   }
@@ -39,6 +40,7 @@ bool has_dirty_chunks(const catalog::Dataset& dataset) {
 void commit(Engine& engine, const catalog::Dataset& dataset) {
   if (!has_dirty_chunks(dataset)) return;
   const std::shared_ptr<Served> served = served_of(dataset);
+  if (belongs_to_parent(served->array)) return;
   engine.write_behind.commit(served->array);
   if (served->array.setback) throw Error(served->storage.failure());
 }
@@ -136,28 +138,10 @@ bool give_up_memory(Engine& engine) noexcept {
   return engine.write_behind.empty();
 }
 
-void before_fork(Engine& engine, bool may_flush) noexcept {
-  const host::Aside aside(engine.library.h5);
-  for (const auto& [number, file] : engine.catalog.files()) {
-    // Another driver may be Python code, which must not run now, or may keep the file in this process's memory.
-    if (!file->unflushed || file->description->descriptor < 0) continue;
-    store(engine, *file);
-    if (!may_flush || file->failing) continue;
-    file->unflushed = false;
-    if (!file->handles.empty()) {
-      engine.object(file->handles.front(), H5I_FILE).flush_file();
-    } else if (const auto open =
-                   std::ranges::find_if(file->datasets, [](const auto& each) { return !each.second->handles.empty(); });
-               open != file->datasets.end()) {
-      engine.native(open->second->handles.front()).object().flush_file();
-    }
-  }
-}
-
-void notice_fork(Engine& engine) {
-  if (engine.fork_generation == cache::fork_generation()) return;
-  engine.write_behind.continue_in_child(cache::process_cache());
-  engine.fork_generation = cache::fork_generation();
+bool belongs_to_parent(const cache::Array& array) noexcept {
+  const catalog::File& file = *dataset_of(array).file;
+  return array.inherited && file.writer_generation != cache::fork_generation() &&
+         changed_since(file.description->descriptor, cache::last_fork_time());
 }
 
 }  // namespace h5jet::io

@@ -42,11 +42,8 @@ void forget_descriptions(std::span<const catalog::DatasetPtr> datasets) noexcept
 // True if nothing is left dirty, so that any native operation is safe.
 bool give_up_memory(Engine& engine) noexcept;
 
-// Stores every chunk and flushes the files that had any, so that a child has nothing of its parent's to write.
-// Only while no other thread is inside HDF5. It cannot flush during an iteration, which holds metadata locked.
-void before_fork(Engine& engine, bool may_flush) noexcept;
-
-// Due at the start of every callback: a new child process takes a cache of its own.
-void notice_fork(Engine& engine);
+// Whether the array's dirty chunks are inherited through a fork, and the parent has written to the file since. Storing
+// them would then damage the parent's file.
+bool belongs_to_parent(const cache::Array& array) noexcept;
 
 }  // namespace h5jet::io

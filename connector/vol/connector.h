@@ -6,6 +6,7 @@
 #include "connector/driver/driver.h"
 #include "connector/host/errors.h"
 #include "connector/io/engine.h"
+#include "connector/io/forking.h"
 #include "connector/io/sync.h"
 #include "connector/vol/activity.h"
 #include "connector/vol/barrier.h"

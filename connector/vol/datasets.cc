@@ -109,6 +109,7 @@ herr_t dataset_optional(Connector& c, void* dataset, H5VL_optional_args_t* args,
 herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request) {
   bool written = false;
   if (!c.attempt([&](io::Engine& engine) { written = io::before_dataset_close(engine, dataset); })) return -1;
+  if (c.engine) io::forget_handle(*c.engine, dataset);
   if (c.driver) c.driver->before_object_close(dataset);
   const auto transfer = c.activity.enter_transfer();
   const herr_t status = c.native().dataset_cls.close(dataset, dxpl, request);

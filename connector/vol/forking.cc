@@ -9,13 +9,12 @@ namespace {
 
 void commit_for_fork(Connector& c) {
   if (!c.engine || c.engine->closing || c.activity.in_transfer()) return;
-  const bool may_flush = !c.activity.in_callback();
-  c.attempt([&](io::Engine& engine) { io::before_fork(engine, may_flush); });
+  c.attempt(io::before_fork);
 }
 
 }  // namespace
 
-// If another thread may be inside HDF5, the child inherits dirty chunks, as it does from HDF5's own cache.
+// If another thread may be inside HDF5, the child inherits all the dirty chunks.
 void before_fork(Connector& c) noexcept {
   if (!c.has_served_writes) return;
   const int earlier_error = errno;

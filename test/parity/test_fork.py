@@ -1,5 +1,6 @@
 """A process forks before it has flushed."""
 
+import h5py
 import pytest
 
 WRITTEN = """
@@ -56,24 +57,60 @@ f.close()
     assert run.stats["writes_served"] > 0
 
 
-@pytest.mark.parametrize("state", STATES)
-@pytest.mark.parametrize("ending", ["os._exit(0)", "f.close(); os._exit(0)", "sys.exit()"])
-def test_a_child_does_not_harm_a_parent_that_goes_on_writing(alone, state, ending):
-    """On stock, a child that stores what it inherited writes over its parent's newer chunks."""
-    program = f"""
+# With more than HDF5's own cache holds, h5jet stores the excess before the fork.
+SIZES = {"small": 1000, "large": 3_000_000}
+TURNS = """
+f = h5py.File("a.h5", "w")
+d = f.create_dataset("x", data=np.arange({size}.0), chunks=({size} // 25,), fletcher32=True, compression={level})
+{before}
 wait, go = os.pipe()
 if (child := os.fork()) == 0:
     os.read(wait, 1)
-    f.visit(lambda name: None); f["x"].id.get_storage_size()
-    {ending}
-f["x"].resize((9000,)); f["x"][...] = noise(9000); f.flush()
-os.write(go, b"1")
-assert os.waitpid(child, 0)[1] == 0
-f["x"][0] = 5; f.close()
+    {child}
+    sys.stdout.flush(); os._exit(0)
+def let_child_run(): os.write(go, b"1"); assert os.waitpid(child, 0)[1] == 0
+{parent}
 """
-    check = 'x = h5py.File("a.h5")["x"][:]; print(x[0], (x[1:] == noise(9000)[1:]).all())'
-    run = alone(WRITTEN + STATES[state] + program, after=check)
-    assert (run.returncode, run.value) == (0, "5.0 True\n"), run.stderr
+
+
+def turns(size, child, parent, level=None, before=""):
+    return TURNS.format(size=SIZES[size], level=level, child=child, parent=parent, before=before)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_child_that_looks_does_not_harm_a_parent_that_goes_on_writing(same, size):
+    child = 'f.visit(lambda name: None); d[-1]; f["x"].astype("i2")[-1]'
+    run = same(turns(size, child, "d[...] = 2; f.flush(); let_child_run(); f.close()"), after=SUM)
+    assert (float(run.value), run.stats["writes_served"]) == (2 * SIZES[size], 2)
+
+
+@pytest.mark.parametrize("child", ["d[:40] = noise(40); f.flush()", "f.close()", "sys.exit()"])
+def test_a_parent_that_closes_last_repairs_what_its_child_stored(same, child):
+    run = same(turns("small", child, "let_child_run(); f.close()", level=1), after=SUM)
+    assert (run.value, run.stats["writes_served"]) == ("499500.0\n", 1)
+
+
+def test_a_child_reads_what_was_written_before_the_fork(same):
+    run = same(turns("small", "print(d[:].sum())", "d[...] = noise(1000); f.close(); let_child_run()", level=1))
+    assert (run.stdout, run.stats["writes_served"]) == ("499500.0\n", 2)
+
+
+@pytest.mark.parametrize("child", ["d.id.get_storage_size()", "d.id.close()"])
+def test_chunks_that_could_not_be_stored_before_the_fork_stay_the_parents(alone, child):
+    """Another thread holds HDF5's lock until the fork is over, and the child then lets go of it."""
+    locked = """
+h5 = ctypes.CDLL(h5py.defs.__file__)
+def unlock(): h5.H5TSmutex_release(ctypes.byref(ctypes.c_uint()))
+thread = threading.Thread(target=h5.H5TSmutex_acquire, args=(1, ctypes.byref(ctypes.c_bool())))
+os.register_at_fork(after_in_parent=unlock, after_in_child=unlock)
+f.flush(); d[...] = 1; thread.start(); thread.join()
+"""
+    parent = "time.sleep(0.02); d[...] = 2; f.flush(); let_child_run(); f.close()"
+    program = turns("large", child, parent, before=locked)
+    if h5py.version.hdf5_version_tuple[0] > 1:
+        pytest.skip("only its owner can release the lock of HDF5 2")
+    run = alone(program, after=SUM)
+    assert (run.returncode, float(run.value)) == (0, 2 * SIZES["large"]), run.stderr
 
 
 def test_a_fork_during_an_iteration_adds_no_error(same):

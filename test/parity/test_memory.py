@@ -15,6 +15,7 @@ with h5py.File("a.h5", "w") as f:
 
 
 LINE = ones_on_disk((256 << 18,), (1 << 18,))
+SLABS = ones_on_disk((3000, 100, 256), (100, 10, 256))
 OPEN = 'f = h5py.File("a.h5"); d = f["x"]\n'
 PEAK = '\nprint(status_mib("VmHWM"))'
 LIMIT = 'resource.setrlimit(resource.RLIMIT_AS, 2 * [(status_mib("VmSize") + {}) << 20])\n'
@@ -35,6 +36,8 @@ def excess(runs):
         pytest.param(LINE, "for i in range(0, len(d), 10_000_000): d[i : i + 10_000_000]", id="large_slices"),
         pytest.param(LINE, "for i in range(0, len(d), 100_000): d[max(i - 9, 0) : i + 100_009]", id="overlapping"),
         pytest.param(LINE, 'del d\nfor i in range(0, 256 << 18, 200_000): f["x"][i : i + 200_000]', id="reopened"),
+        pytest.param(SLABS, "for t in range(0, len(d), 10): d[t : t + 11]", id="overlapping_steps"),
+        pytest.param(SLABS, "for t in range(0, len(d), 50): d[t]", id="sparse_steps"),
         pytest.param(LINE, "for i in np.random.default_rng(0).permutation(256): d[i << 18]", id="probes"),
         pytest.param(
             ones_on_disk((65536, 1024), (2048, 32)),

@@ -49,7 +49,18 @@ def test_a_partial_write_keeps_what_another_process_wrote(same):
     assert (run.value, run.stats["writes_served"]) == ("[1. 2. 3.]\n", 2)
 
 
-@pytest.mark.parametrize("way", ["read", "write"])
+def test_a_process_that_writes_still_sees_anothers_write(same):
+    program = f"""
+f = {OPENS["write"]}; large = f["large"]
+f["x"][0] = 1; large[0, 0]
+change("large", 0, 2)
+print(large[0, 0]); large[0, 1] = 5; f.close()
+"""
+    run = same(CHANGE + program, before=OLD, after='print(h5py.File("a.h5")["large"][0, :3])')
+    assert (run.stdout, run.value, run.stats["writes_served"]) == ("2.0\n", "[2. 5. 2.]\n", 2)
+
+
+@pytest.mark.parametrize("way", ["read", "write", "object"])
 def test_an_open_dataset_sees_a_chunk_that_stock_would_read_again(same, way):
     program = f"""
 large = {OPENS[way]}["large"]

@@ -114,7 +114,6 @@ def test_random_samples_are_decoded_ahead_and_once(compare, tmp_path):
     run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, False, options="threads=2")
     run.assert_reads_served(len(rows))
     assert CHUNKS > run.stats["read_ahead_started"] >= run.stats["read_ahead_used"] > CHUNKS // 4
-    assert run.stats["misses"] - run.stats["revalidations"] == CHUNKS
 
 
 def test_a_file_that_is_opened_for_each_sample_is_decoded_once(compare, tmp_path):

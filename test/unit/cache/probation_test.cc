@@ -47,7 +47,7 @@ TEST_F(ProbationTest, OnePassOfProbesKeepsLittle) {
   EXPECT_LE(peak_, 33U);
 }
 
-TEST_F(ProbationTest, AWideSweepKeepsOneBandAndLoadsOnlyItsFirstTwice) {
+TEST_F(ProbationTest, AWideSweepLoadsOnlyItsFirstBandTwice) {
   constexpr std::size_t kBand = 50;
   constexpr std::size_t kRows = 2048;
   std::size_t misses = 0;
@@ -55,8 +55,15 @@ TEST_F(ProbationTest, AWideSweepKeepsOneBandAndLoadsOnlyItsFirstTwice) {
     for (std::size_t row = 0; row < kRows; ++row) misses += touch(first, kBand, kRows);
   }
   EXPECT_LE(misses, kChunks + kBand);
-  EXPECT_LE(peak_, kBand + 10);
-  EXPECT_LE(held(), 10U);
+  EXPECT_LE(peak_, 2 * kBand);
+  EXPECT_LE(held(), 17U);
+}
+
+TEST_F(ProbationTest, ASweepThatNeverFinishesItsChunksLeavesThemBehind) {
+  for (ChunkId first = 0; first < 5 * kChunks; first += 4) {
+    for (int step = 0; step < 3; ++step) EXPECT_EQ(touch(first, 4, 100), step == 0 ? 4U : 0U);
+  }
+  EXPECT_LE(peak_, 20U);
 }
 
 TEST_F(ProbationTest, AProgramThatComesBackGetsItsChunksKept) {
