@@ -21,7 +21,7 @@ constexpr std::size_t kElement = 4;
 // The dataset's chunks, and a buffer as large.
 struct Scene {
   explicit Scene(std::uint64_t chunk_side)
-      : grid(layout::Grid::make(std::vector<layout::Axis>(2, {.extent = kSide, .limit = kSide, .chunk = chunk_side}))
+      : grid(layout::Grid::make(std::vector<layout::Axis>(2, {.extent = kSide, .maxdim = kSide, .chunk = chunk_side}))
                  .value()) {}
 
   void scatter(const layout::Plan& plan) {
@@ -100,7 +100,7 @@ void lookup_unordered_map(benchmark::State& state) {
 void lookup_cache(benchmark::State& state, bool hit) {
   constexpr std::size_t kChunkBytes = 64;
   constexpr cache::Cache::Use kUse{.used_bytes = kElement, .pass_bytes = kChunkBytes, .w0 = 0.75F};
-  cache::Cache cache(256 * kMiB, 1);
+  cache::Cache cache(256 * kMiB);
   for (cache::Key key{.array = hit ? 0U : 1U}; std::cmp_less(key.chunk, state.range()); ++key.chunk) {
     cache.insert(key, kChunkBytes, kUse);
   }

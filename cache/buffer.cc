@@ -6,11 +6,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <cstdint>
 #include <cstdlib>
 
 #include "base/stats.h"
-#include "cache/fork_gate.h"
 
 namespace h5jet::cache {
 namespace {
@@ -66,8 +66,7 @@ std::size_t BufferPool::rounded(std::size_t size) {
 
 Buffer BufferPool::allocate(std::size_t size) noexcept {
   const std::size_t capacity = capacity_for(size);
-  const ForkGuard guard;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::byte* data = nullptr;
   if (auto newest = kept_.upper_bound(capacity); newest != kept_.begin() && (--newest)->first == capacity) {
     data = newest->second;
@@ -93,15 +92,13 @@ Buffer BufferPool::allocate(std::size_t size) noexcept {
 }
 
 void BufferPool::shrink(std::size_t limit) noexcept {
-  const ForkGuard guard;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   limit_ = std::min(limit_, limit);
   trim_to(0);
 }
 
 void BufferPool::release_unused() noexcept {
-  const ForkGuard guard;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   trim_to(0);
   trim_heap(kMiB);
   unmap(std::exchange(untouched_, {}));
@@ -135,8 +132,8 @@ std::byte* BufferPool::map(std::size_t size) noexcept {
 
 void BufferPool::release(Bytes bytes) noexcept {
   const std::size_t capacity = capacity_for(bytes.size());
-  const ForkGuard guard;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
+  assert(used_bytes_ >= footprint(bytes.size()));
   used_bytes_ -= footprint(bytes.size());
   if (bytes.size() < kSmallestMapped) {
     heap_bytes_ -= footprint(bytes.size());

@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cstddef>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/mutex.h"
 
 namespace h5jet::cache {
 
@@ -73,19 +73,18 @@ class BufferPool {
   friend class Buffer;
   void release(Bytes bytes) noexcept;
 
-  // These require mutex_.
-  std::byte* map(std::size_t size) noexcept;
-  void trim_to(std::size_t kept) noexcept;
-  void trim_heap(std::size_t slack) noexcept;
+  std::byte* map(std::size_t size) noexcept REQUIRES(mutex_);
+  void trim_to(std::size_t kept) noexcept REQUIRES(mutex_);
+  void trim_heap(std::size_t slack) noexcept REQUIRES(mutex_);
 
-  std::mutex mutex_;  // a leaf: nothing is locked under it
-  std::size_t limit_;
-  std::size_t used_bytes_ = 0;
-  std::size_t kept_bytes_ = 0;
-  std::size_t heap_bytes_ = 0;
-  std::size_t heap_peak_ = 0;
-  std::multimap<std::size_t, std::byte*> kept_;
-  Bytes untouched_;
+  Mutex mutex_;  // nothing is locked under it
+  std::size_t limit_ GUARDED_BY(mutex_);
+  std::size_t used_bytes_ GUARDED_BY(mutex_) = 0;
+  std::size_t kept_bytes_ GUARDED_BY(mutex_) = 0;
+  std::size_t heap_bytes_ GUARDED_BY(mutex_) = 0;                   // of the small buffers, which come from malloc
+  std::size_t heap_peak_ GUARDED_BY(mutex_) = 0;                    // since the heap was last trimmed
+  std::multimap<std::size_t, std::byte*> kept_ GUARDED_BY(mutex_);  // freed buffers, by size
+  Bytes untouched_ GUARDED_BY(mutex_);                              // the rest of the last region that was mapped
   std::atomic<std::size_t> held_bytes_{0};
   std::atomic<bool> failed_{false};
 };

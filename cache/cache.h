@@ -1,78 +1,29 @@
 // The clean chunks of every file in the process, and the budget that all of h5jet's memory comes from.
 //
-// Only calling threads reserve and insert, and they wait for a job rather than ask whether it has ended. Any clean
-// chunk makes way for a reservation. So whether one is granted depends on the program's calls alone, never on timing.
+// The cache decides only what stays in memory; engine/ fills it. Only calling threads reserve and insert, and any clean
+// chunk makes way for a reservation. So whether one is granted depends on the program's calls, never on timing.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <unordered_map>
 
-#include "cache/buffer.h"
-#include "cache/policy.h"
-#include "cache/probation.h"
-#include "cache/quota.h"
-#include "cache/workers.h"
-#include "codec/pipeline.h"
+#include "base/mutex.h"
+#include "cache/entry.h"
 
 namespace h5jet::cache {
 
-// A number never given before. An entry is current while it has its array's epoch.
-std::uint64_t new_epoch() noexcept;
-
-// The job that is filling some entries, with the memory that it uses.
-struct Loading {
-  virtual ~Loading() = default;
-  virtual void finish() noexcept = 0;
-  // Afterwards the job touches no entry. It may still be reading the file, until it is destroyed.
-  virtual void cancel() noexcept = 0;
-};
-
-struct ArrayEntries;
-
-// Whoever pinned an entry has it alone, but for the job in `loading`.
-// Its bases are private, because any thread reads those, pinned or not, under the cache's lock.
-struct Entry : private Resident, private Probationer {
-  friend class Cache;
-
-  ~Entry() {
-    // Cancelled, the job would leave its other entries loaded or not by chance.
-    if (loading) loading.use_count() > 1 ? loading->finish() : loading->cancel();
-  }
-
-  Key key;
-  std::uint64_t epoch = 0;
-  std::optional<codec::Digest> digest;  // of the stored bytes that `data` was decoded from
-  bool unmasked = false;                // those are known to skip no filter
-  Reservation reservation;
-  Buffer data;  // of no bytes for a chunk that is not allocated
-
-  Reservation unused_read_ahead;  // of some bytes from a prefetch until the first use
-  std::shared_ptr<Loading> loading;
-  std::atomic<bool> pinned{true};
-
-  ArrayEntries* siblings = nullptr;
-  Link<Entry> sibling_link;
-};
-
 // The entries that have one `Key::array`.
 struct ArrayEntries {
-  IntrusiveList<Entry, &Entry::sibling_link> entries;
+  IntrusiveList<Entry, &Entry::sibling_link_> entries;
   Probation::Record probation;
   std::optional<std::chrono::steady_clock::time_point> closed_at;
 };
 
-struct Unpin {
-  void operator()(Entry* entry) const noexcept { entry->pinned.store(false, std::memory_order_release); }
-};
-using Pin = std::unique_ptr<Entry, Unpin>;
-
 class Cache {
  public:
-  Cache(std::size_t budget, unsigned threads);
+  explicit Cache(std::size_t budget);
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache();
@@ -80,16 +31,15 @@ class Cache {
   [[nodiscard]] std::size_t budget() const { return budget_.limit(); }
   [[nodiscard]] std::size_t reserved_bytes() const { return budget_.used(); }
   BufferPool& buffers() { return buffers_; }
-  Workers& workers() { return workers_; }
 
-  // Parts of the budget, to be reserved as well as the budget itself.
+  // Limits on parts of the budget. Memory of such a kind is reserved from its quota as well as from the budget.
   Quota& dirty_quota() { return dirty_quota_; }
-  Quota& read_ahead_quota() { return read_ahead_quota_; }
-  Quota& guess_quota() { return guess_quota_; }  // for prefetching among chunks that are read at random
-  Quota& state_quota() { return state_quota_; }
+  Quota& strided_prefetch_quota() { return strided_prefetch_quota_; }
+  Quota& random_prefetch_quota() { return random_prefetch_quota_; }
+  Quota& state_quota() { return state_quota_; }  // for the descriptions of datasets
 
-  // Gives up part of the budget and of the threads, and evicts what no longer fits. Neither ever grows.
-  void shrink(std::size_t budget, unsigned threads) noexcept;
+  // Lowers the budget, and evicts what no longer fits. The budget never grows.
+  void shrink(std::size_t budget) noexcept;
 
   // Adds to `reservation`, evicting as needed. False if what cannot be evicted leaves too little.
   bool reserve(Reservation& reservation, std::size_t bytes) noexcept;
@@ -99,14 +49,14 @@ class Cache {
   Pin find(const Key& key) noexcept;
 
   struct Use {
-    std::size_t used_bytes = 0;
-    std::size_t pass_bytes = 0;
+    std::size_t used_bytes = 0;  // 0 for a chunk that is prefetched
+    std::size_t pass_bytes = 0;  // using this many finishes the chunk
     float w0 = 0;
     bool proven = false;  // it is known to be used again, and so needs no probation
   };
   // A new entry, of no epoch. Null if it does not fit or the key is taken.
   Pin insert(const Key& key, std::size_t bytes, const Use& first);
-  Pin insert(const Key& key, Buffer data, Reservation reservation, const Use& first);
+  Pin insert(const Key& key, Content content, Reservation reservation, const Use& first);
 
   void use(Entry& entry, const Use& next) noexcept;
   void drop(Pin pin) noexcept;
@@ -125,39 +75,41 @@ class Cache {
   // For a process that is short of memory: gives back every chunk that is not pinned, and halves the budget.
   void relieve() noexcept;
 
-  // In a forked child, before anything else. The cache then finds and keeps nothing, and must never be destroyed.
+  // Call in a forked child, before anything else. The cache then finds and keeps nothing, and must never be destroyed.
   // It writes to no page of its entries, since that would copy the page.
   void abandon() noexcept;
 
  private:
   struct Map;
 
-  static bool is_unpinned(const Entry& entry) { return !entry.pinned.load(); }
+  static bool is_unpinned(const Entry& entry) { return !entry.pinned_.load(); }
 
-  // Destroys the entry that `choose` returns, under the lock, from among the unpinned. False if it returns null.
-  template <typename Choose>
-  bool remove_one(const Choose& choose) noexcept;
   bool evict_one() noexcept;
-  void drop_expired() noexcept;
-  void unlink(Entry& entry) noexcept;  // requires policy_mutex_
+  bool drop_one_expired() noexcept;
+  bool release_one(std::uint64_t array, Time limit) noexcept;
+
+  // Pins an entry and takes it out of every order. False if another thread has just pinned it.
+  bool try_take(Entry& entry) noexcept REQUIRES(mutex_);
+  void unlink(Entry& entry) noexcept REQUIRES(mutex_);
+  // Frees an entry that is pinned and unlinked, as an eviction. False if it is null.
+  bool evict(Entry* entry) noexcept;
   void destroy(Entry* entry) noexcept;
 
   Quota budget_;
   Quota dirty_quota_;
-  Quota read_ahead_quota_;
-  Quota guess_quota_;
+  Quota strided_prefetch_quota_;
+  Quota random_prefetch_quota_;
   Quota state_quota_;
-  Probation probation_;
+  Probation probation_;  // under `mutex_`, apart from `note_pass`
   Reservation history_reservation_;
   BufferPool buffers_;
-  Workers workers_;
   std::unique_ptr<Map> map_;
   bool abandoned_ = false;
 
-  std::mutex release_mutex_;  // held while `release_closed` frees an entry; locked before any other
-  std::mutex policy_mutex_;   // a leaf: nothing is locked or waited for under it
-  std::unique_ptr<Policy> policy_;
-  std::unordered_map<std::uint64_t, ArrayEntries> arrays_;
+  Mutex release_mutex_;  // held while `release_closed` frees an entry; locked before any other
+  Mutex mutex_;          // nothing is locked or waited for under it
+  const std::unique_ptr<Policy> policy_ PT_GUARDED_BY(mutex_);
+  std::unordered_map<std::uint64_t, ArrayEntries> arrays_ GUARDED_BY(mutex_);
 };
 
 }  // namespace h5jet::cache

@@ -14,7 +14,7 @@ constexpr std::uint64_t mix(std::uint64_t value) {
 }
 
 struct Key {
-  std::uint64_t array = 0;
+  std::uint64_t array = 0;  // its stable id
   ChunkId chunk = 0;
 
   [[nodiscard]] std::uint64_t hash() const { return mix(mix(array) + chunk); }

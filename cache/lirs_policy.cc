@@ -139,7 +139,7 @@ class LirsPolicy final : public Policy {
   [[nodiscard]] Resident* next_in_order(const Filter& can_go) const noexcept {
     const auto head = [&](int queue) { return queues_[queue].oldest(can_go); };
     Resident* ahead = head(kAhead);
-    if (ahead != nullptr && admitted_bytes_ - ahead->queued_at > capacity_) return ahead;  // a wrong guess
+    if (ahead != nullptr && admitted_bytes_ - ahead->queued_at > capacity_) return ahead;  // prefetched in vain
     if (Resident* spent = head(kCold + kSpent)) return spent;
     if (Resident* spent = head(kHot + kSpent)) return spent;
 

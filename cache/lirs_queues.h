@@ -17,7 +17,7 @@ namespace h5jet::cache::lirs {
 // A resident's queue is the sum of its temperature and its standing, or kAhead.
 inline constexpr int kCold = 0;
 inline constexpr int kHot = 3;
-inline constexpr int kAhead = 6;  // read ahead, and not yet used
+inline constexpr int kAhead = 6;  // prefetched, and not yet used
 
 inline constexpr int kSpent = 0;  // finished, at w0 = 1
 inline constexpr int kPlain = 1;

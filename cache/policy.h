@@ -32,7 +32,7 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  // A chunk enters memory, and `used_bytes` of it are read or written: 0 when it is read ahead.
+  // A chunk enters memory, and `used_bytes` of it are read or written: 0 when it is prefetched.
   // If this throws, the chunk was not admitted.
   virtual void admit(Resident& chunk, std::size_t used_bytes) = 0;
   virtual void use(Resident& chunk, std::size_t used_bytes) noexcept = 0;

@@ -24,11 +24,6 @@ Probation::Probation(std::size_t budget)
       begun_keys_(budget / kBegunHistoryDivisor),
       finished_keys_(budget) {}
 
-void Probation::admit(Probationer& chunk, const Key& key, std::size_t bytes) noexcept {
-  chunk.key_ = key;
-  chunk.bytes_ = bytes;
-}
-
 void Probation::use(Probationer& chunk, Record& record, const Use& use) noexcept {
   if (use.used_bytes == 0) return;
   const bool returned = std::exchange(record.latest_, chunk.key_.chunk) != chunk.key_.chunk;

@@ -22,7 +22,9 @@
 
 namespace h5jet::cache {
 
-// What probation knows of a chunk. The cache's entries derive from it.
+class Entry;
+
+// What probation knows of an entry.
 class Probationer {
  public:
   // What the chunks of one dataset share.
@@ -36,14 +38,18 @@ class Probationer {
     bool overlaps_ = false;  // reads use some bytes twice, so counting them does not tell when a chunk is finished
   };
 
+ protected:
+  Probationer(Entry& entry, const Key& key, std::size_t bytes) : entry_(entry), key_(key), bytes_(bytes) {}
+
  private:
   friend class Probation;
 
   enum class Stage : std::uint8_t { kUnused, kBegun, kContinued, kFinished, kProven };
 
+  Entry& entry_;
+  const Key key_;
+  const std::size_t bytes_;
   Stage stage_ = Stage::kUnused;
-  Key key_;
-  std::size_t bytes_ = 0;
   std::size_t used_bytes_ = 0;
   std::uint64_t used_at_ = 0;
   Record* record_ = nullptr;
@@ -67,7 +73,6 @@ class Probation {
   // Notes a pass over a whole chunk that is not in the cache. True if there was an earlier one.
   bool note_pass(const Key& key) noexcept { return finished_keys_.note(key); }
 
-  static void admit(Probationer& chunk, const Key& key, std::size_t bytes) noexcept;
   void use(Probationer& chunk, Record& record, const Use& use) noexcept;
   void remove(Probationer& chunk) noexcept;
 
@@ -77,12 +82,13 @@ class Probation {
 
   // A chunk that has fallen off its queue, among those that `can_go` accepts; or null. The caller must remove it.
   template <typename Predicate>
-  Probationer* expired(const Predicate& can_go) noexcept {
+  Entry* expired(const Predicate& can_go) noexcept {
+    const auto accepts = [&](const Probationer& chunk) { return can_go(chunk.entry_); };
     for (const Queue* queue : {&finished_, &begun_, &continued_}) {
-      Probationer* chunk = overflows(*queue) ? queue->chunks.oldest(can_go) : nullptr;
+      Probationer* chunk = overflows(*queue) ? queue->chunks.oldest(accepts) : nullptr;
       if (chunk == nullptr || chunk == queue->chunks.newest() || (queue == &continued_ && !is_idle(*chunk))) continue;
       remember(*chunk);
-      return chunk;
+      return &chunk->entry_;
     }
     return nullptr;
   }

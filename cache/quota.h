@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cassert>
 #include <cstddef>
 #include <utility>
 
@@ -50,6 +51,7 @@ class Reservation {
     do {
       if (bytes > limit - std::min(limit, used)) return false;
     } while (!quota.used_.compare_exchange_weak(used, used + bytes));
+    assert(bytes_ == 0 || quota_ == &quota);
     quota_ = &quota;
     bytes_ += bytes;
     return true;
@@ -57,6 +59,7 @@ class Reservation {
 
   // `other` is from the same quota.
   void absorb(Reservation other) noexcept {
+    assert(bytes_ == 0 || other.bytes_ == 0 || quota_ == other.quota_);
     if (other.bytes_ > 0) quota_ = other.quota_;
     bytes_ += std::exchange(other.bytes_, 0);
   }

@@ -1,4 +1,4 @@
-h5jet_module(connector h5jet_cache h5jet_freespace h5jet_layout hdf5_headers ${CMAKE_DL_LIBS})
+h5jet_module(connector h5jet_engine h5jet_freespace hdf5_headers ${CMAKE_DL_LIBS})
 target_compile_definitions(h5jet_connector PRIVATE H5JET_VERSION="${PROJECT_VERSION}")
 
 # It links to no HDF5, and is never unloaded: its threads and exit handlers outlive H5close.

@@ -20,7 +20,7 @@ std::optional<Grid> Grid::make(std::vector<Axis> axes) {
   if (axes.empty() || axes.size() > kMaxRank) return std::nullopt;
   unsigned used = 0;
   for (Axis& axis : axes) {
-    if (axis.chunk == 0 || axis.limit < axis.extent) return std::nullopt;
+    if (axis.chunk == 0 || axis.maxdim < axis.extent) return std::nullopt;
     axis.bits = bits_for(axis.extent, axis.chunk);
     used += axis.bits;
   }
@@ -30,7 +30,7 @@ std::optional<Grid> Grid::make(std::vector<Axis> axes) {
   for (unsigned before = kIdBits + 1; used != before;) {
     before = used;
     for (Axis& axis : axes) {
-      if (used == kIdBits || axis.bits >= bits_for(axis.limit, axis.chunk)) continue;
+      if (used == kIdBits || axis.bits >= bits_for(axis.maxdim, axis.chunk)) continue;
       ++axis.bits;
       ++used;
     }
@@ -82,10 +82,10 @@ std::uint64_t Grid::chunk_count() const {
   return count;
 }
 
-std::uint64_t Grid::chunk_count_at_limits() const {
+std::uint64_t Grid::chunk_count_at_maxdims() const {
   std::uint64_t count = 1;
   for (Axis axis : axes_) {
-    if (axis.limit != UINT64_MAX) axis.extent = axis.limit;
+    if (axis.maxdim != UINT64_MAX) axis.extent = axis.maxdim;
     if (__builtin_mul_overflow(count, axis.chunks(), &count)) return UINT64_MAX;
   }
   return count;

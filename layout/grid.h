@@ -14,7 +14,7 @@ using ChunkId = std::uint64_t;
 
 struct Axis {
   std::uint64_t extent = 0;
-  std::uint64_t limit = 0;  // the largest extent it can ever have
+  std::uint64_t maxdim = 0;  // the largest extent it can ever have
   std::uint64_t chunk = 1;
 
   std::uint64_t stride = 1;  // elements between neighbours inside a chunk
@@ -27,7 +27,7 @@ struct Axis {
 
 class Grid {
  public:
-  // Takes the extent, limit and chunk of each axis. Empty if the chunks cannot be numbered.
+  // Takes the extent, maxdim and chunk of each axis. Empty if the chunks cannot be numbered.
   static std::optional<Grid> make(std::vector<Axis> axes);
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes_.size()); }
@@ -41,15 +41,15 @@ class Grid {
   // The part of a chunk that lies inside the extent.
   [[nodiscard]] Box box_of(ChunkId id) const;
   [[nodiscard]] std::uint64_t elements_inside_extent(ChunkId id) const { return clipped(id, &Axis::extent); }
-  [[nodiscard]] std::uint64_t elements_inside_limit(ChunkId id) const { return clipped(id, &Axis::limit); }
+  [[nodiscard]] std::uint64_t elements_inside_maxdims(ChunkId id) const { return clipped(id, &Axis::maxdim); }
 
   // The chunks of the present extent in row-major order.
   [[nodiscard]] std::uint64_t chunk_count() const;
   [[nodiscard]] std::uint64_t position_of(ChunkId id) const;
   [[nodiscard]] ChunkId chunk_in_position(std::uint64_t position) const;
 
-  // As many as there will be when every axis that has a limit reaches it, or the largest number if that is more.
-  [[nodiscard]] std::uint64_t chunk_count_at_limits() const;
+  // The number of chunks once every axis that is not unlimited has grown to its maxdim. It saturates.
+  [[nodiscard]] std::uint64_t chunk_count_at_maxdims() const;
 
   // The chunk that holds an element, or empty if the element is outside the extent.
   [[nodiscard]] std::optional<ChunkId> chunk_at(const std::uint64_t* element) const;

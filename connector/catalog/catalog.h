@@ -14,16 +14,15 @@
 #include <vector>
 
 #include "base/disk_room.h"
-#include "base/stats.h"
+#include "connector/catalog/file_writes.h"
 #include "connector/describe/file.h"
 #include "connector/host/native.h"
 
-namespace h5jet::catalog {
+namespace h5jet::dataset {
+class DatasetIo;
+}  // namespace h5jet::dataset
 
-// What serving a dataset needs, which is the business of io/.
-struct Contents {
-  virtual ~Contents() = default;
-};
+namespace h5jet::catalog {
 
 struct Dataset;
 using DatasetPtr = std::shared_ptr<Dataset>;
@@ -32,36 +31,31 @@ struct File {
   unsigned long number = 0;
   std::vector<void*> handles;  // seen opened and not yet closed; none for a file reached by an external link
   std::map<host::Token, DatasetPtr> datasets;
-  std::optional<describe::File> description;
+  std::optional<describe::File> description;  // set by the time that it has a dataset
   std::optional<std::uint64_t> name_hash;
   DiskRoom room;
-  bool addresses_checked = false;
-  bool reuses_holes = false;            // under reclaim=on
-  bool written = false;                 // this process has written to a dataset in it
-  std::uint32_t writer_generation = 0;  // the fork generation of the last process to write or commit to it
-  bool failing = false;                 // a commit has failed since all of it was last stored
-  bool close_refused = false;           // a close has already reported that
-  std::string unreported_loss;          // why writes were given up, until a call on the file has failed for it
+  FileWrites writes;
+  bool addresses_checked = false;  // a chunk has read the same with pread as through HDF5
+  bool reuses_holes = false;       // under reclaim=on
 };
 
 struct Dataset {
   std::shared_ptr<File> file;
   host::Token token{};
   std::vector<void*> handles;
-  std::optional<std::list<DatasetPtr>::iterator> closed_at;
-  std::list<DatasetPtr> spare_node{nullptr};  // for that list, so that closing cannot fail
-  bool forgotten = false;
-  bool reopened = false;             // and not used since
-  describe::ChunkCache chunk_cache;  // of the first handle, as in HDF5
+  bool reopened = false;                   // all its handles were closed, and it has not been used since
+  describe::ChunkCache chunk_cache;        // of the first handle, as in HDF5
+  std::shared_ptr<dataset::DatasetIo> io;  // null until its first use
 
-  // Once it is described, it has one of these two.
-  std::optional<Reason> refusal;
-  std::shared_ptr<Contents> contents;
+  // These are the catalog's own.
+  std::optional<std::list<DatasetPtr>::iterator> closed_at;
+  std::list<DatasetPtr> spare_node{nullptr};  // for the list of closed datasets, so that closing cannot fail
+  bool forgotten = false;
 };
 
 struct Handle {
   DatasetPtr dataset;
-  bool close_refused = false;
+  bool close_refused = false;  // once, because chunks could not be stored
 };
 
 class Catalog {
@@ -88,6 +82,14 @@ class Catalog {
   void forget(Dataset& dataset) noexcept;
 
   [[nodiscard]] const std::map<unsigned long, std::shared_ptr<File>>& files() const { return files_; }
+
+  // It allocates nothing, so `visit` must not open or close anything.
+  template <typename Visit>
+  void for_each_dataset(const Visit& visit) const {
+    for (const auto& [number, file] : files_) {
+      for (const auto& [token, dataset] : file->datasets) visit(*dataset);
+    }
+  }
 
   // Copies, because using a dataset can change the catalog.
   [[nodiscard]] std::vector<DatasetPtr> datasets() const;

@@ -12,12 +12,12 @@ constexpr std::size_t kMostParameters = 256;
 
 std::optional<layout::Grid> describe_grid(const host::Api& h5, hid_t creation_list, hid_t space) {
   layout::Coordinates extent;
-  layout::Coordinates limit;
+  layout::Coordinates maxdims;
   layout::Coordinates chunk;
-  const int rank = h5.H5Sget_simple_extent_dims(space, extent.data(), limit.data());
+  const int rank = h5.H5Sget_simple_extent_dims(space, extent.data(), maxdims.data());
   if (rank <= 0 || h5.H5Pget_chunk(creation_list, layout::kMaxRank, chunk.data()) != rank) return std::nullopt;
   std::vector<layout::Axis> axes(rank);
-  for (int d = 0; d < rank; ++d) axes[d] = {.extent = extent[d], .limit = limit[d], .chunk = chunk[d]};
+  for (int d = 0; d < rank; ++d) axes[d] = {.extent = extent[d], .maxdim = maxdims[d], .chunk = chunk[d]};
   return layout::Grid::make(std::move(axes));
 }
 

@@ -8,22 +8,18 @@
 #include "base/stats.h"
 #include "codec/pipeline.h"
 #include "connector/host/api.h"
+#include "engine/format.h"
 #include "layout/grid.h"
 
 namespace h5jet::describe {
 
-// What a read of an unallocated chunk gives.
-enum class Missing : std::uint8_t {
-  kFill,
-  kUntouched,
-  kUndefined,  // an error or nothing, depending on whether any chunk is allocated
-};
+using engine::Missing;
 
 struct Dataset {
   layout::Grid grid;
   std::vector<codec::FilterSpec> filters;
   std::size_t element_size = 0;
-  hid_t type = H5I_INVALID_HID;  // a lasting copy, if there was room for one
+  hid_t type = H5I_INVALID_HID;  // from KnownTypes, if there was room for it there
   std::vector<std::byte> fill;   // one element of a new chunk
   Missing missing = Missing::kFill;
   H5D_alloc_time_t allocation = H5D_ALLOC_TIME_INCR;

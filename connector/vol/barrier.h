@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "connector/io/engine.h"
+#include "connector/dataset/context.h"
 
 namespace h5jet::vol {
 
@@ -45,11 +45,11 @@ struct Barrier {
 };
 
 // An operation that the table does not know gets the strongest. Reads, writes, resizes and closes decide for
-// themselves, in io/.
+// themselves, in dataset/.
 Barrier barrier_for(Family family, int operation) noexcept;
 
 // Gives the datasets that it invalidated or forgot.
-std::vector<catalog::DatasetPtr> before(io::Engine& engine, const Barrier& barrier, const host::Object& object);
+std::vector<catalog::DatasetPtr> before(dataset::Context& context, const Barrier& barrier, const host::Object& object);
 // Again afterwards, since an operation can call back into the program.
 void after(const Barrier& barrier, std::span<const catalog::DatasetPtr> reached) noexcept;
 

@@ -3,11 +3,11 @@
 
 #include <memory>
 
+#include "connector/dataset/commit.h"
+#include "connector/dataset/context.h"
+#include "connector/dataset/forking.h"
 #include "connector/driver/driver.h"
 #include "connector/host/errors.h"
-#include "connector/io/engine.h"
-#include "connector/io/forking.h"
-#include "connector/io/sync.h"
 #include "connector/vol/activity.h"
 #include "connector/vol/barrier.h"
 
@@ -16,19 +16,19 @@ namespace h5jet::vol {
 struct Connector {
   Connector(void* library_handle, const host::Library& bound) : handle(library_handle), library(bound) {}
 
-  // Runs h5jet's part of a callback, if the engine has started. False, with an error pushed, if that throws. When
+  // Runs h5jet's part of a callback, if the context exists. False, with an error pushed, if that throws. When
   // memory runs out, h5jet steps aside instead, so that the native connector can do the rest.
   template <typename Action>
   bool attempt(const Action& action) noexcept {
-    if (!engine) return true;
+    if (!context) return true;
     const auto transfer = activity.enter_transfer();
     try {
-      io::notice_fork(*engine);
-      action(*engine);
+      dataset::notice_fork(*context);
+      action(*context);
       return true;
     } catch (const std::exception& error) {
-      if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr && io::give_up_memory(*engine)) return true;
-      errors.push(library.h5, io::message_of(error));
+      if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr && dataset::give_up_memory(*context)) return true;
+      errors.push(library.h5, dataset::message_of(error));
       return false;
     }
   }
@@ -39,7 +39,8 @@ struct Connector {
     const Barrier barrier = barrier_for(family, operation);
     if (barrier.effect == Effect::kNone) return native();
     std::vector<catalog::DatasetPtr> reached;
-    if (!attempt([&](io::Engine& running) { reached = before(running, barrier, running.object(object, type)); })) {
+    if (!attempt(
+            [&](dataset::Context& context) { reached = before(context, barrier, context.object(object, type)); })) {
       return -1;
     }
     const herr_t status = native();
@@ -54,9 +55,9 @@ struct Connector {
   H5VL_class_t overlay{};
   host::ErrorClass errors;
   Activity activity;
-  std::atomic<bool> has_served_writes{false};
-  std::unique_ptr<io::Engine> engine;      // from the first file open until the library closes
-  std::unique_ptr<driver::Driver> driver;  // from the first file open, under reclaim=on
+  std::atomic<bool> has_deferred_writes{false};
+  std::unique_ptr<dataset::Context> context;  // from the first file open until the library closes
+  std::unique_ptr<driver::Driver> driver;     // from the first file open, under reclaim=on
 };
 
 }  // namespace h5jet::vol

@@ -1,18 +1,18 @@
 #include "base/stats.h"
-#include "connector/io/lifetime.h"
-#include "connector/io/serve.h"
+#include "connector/dataset/lifetime.h"
+#include "connector/dataset/transfer.h"
 #include "connector/vol/callbacks.h"
 
 namespace h5jet::vol {
 namespace {
 
 template <typename Native>
-herr_t transfer(Connector& c, const io::Call& call, const Native& native) {
-  const bool reading = call.direction == io::Direction::kRead;
+herr_t transfer(Connector& c, const dataset::Call& call, const Native& native) {
+  const bool reading = call.direction == dataset::Direction::kRead;
   std::optional<Reason> refusal = Reason::budget;  // unless there is memory to find out more
-  const bool ready = c.attempt([&](io::Engine& engine) { refusal = io::serve(engine, call); });
-  if (!reading && c.engine && (!refusal || !c.engine->write_behind.empty()))
-    c.has_served_writes.store(true, std::memory_order_relaxed);
+  const bool ready = c.attempt([&](dataset::Context& context) { refusal = dataset::serve(context, call); });
+  if (!reading && c.context && !c.context->write_behind().empty())
+    c.has_deferred_writes.store(true, std::memory_order_relaxed);
   if (!ready) return -1;
   if (!refusal) {
     count(reading ? Counter::reads_served : Counter::writes_served);
@@ -29,37 +29,23 @@ herr_t transfer(Connector& c, const io::Call& call, const Native& native) {
 template <Through Route>
 herr_t dataset_read(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                     hid_t* file_spaces, hid_t dxpl, void** buffers, void** request) {
-  return transfer(c,
-                  {io::Direction::kRead,
-                   {datasets, count},
-                   types,
-                   memory_spaces,
-                   file_spaces,
-                   dxpl,
-                   buffers,
-                   Route == Through::kNative},
-                  [&] {
-                    return c.native().dataset_cls.read(count, datasets, types, memory_spaces, file_spaces, dxpl,
-                                                       buffers, request);
-                  });
+  const dataset::Call call{
+      dataset::Direction::kRead, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers,
+      Route == Through::kNative};
+  return transfer(c, call, [&] {
+    return c.native().dataset_cls.read(count, datasets, types, memory_spaces, file_spaces, dxpl, buffers, request);
+  });
 }
 
 template <Through Route>
 herr_t dataset_write(Connector& c, std::size_t count, void** datasets, hid_t* types, hid_t* memory_spaces,
                      hid_t* file_spaces, hid_t dxpl, const void** buffers, void** request) {
-  return transfer(c,
-                  {io::Direction::kWrite,
-                   {datasets, count},
-                   types,
-                   memory_spaces,
-                   file_spaces,
-                   dxpl,
-                   buffers,
-                   Route == Through::kNative},
-                  [&] {
-                    return c.native().dataset_cls.write(count, datasets, types, memory_spaces, file_spaces, dxpl,
-                                                        buffers, request);
-                  });
+  const dataset::Call call{
+      dataset::Direction::kWrite, {datasets, count}, types, memory_spaces, file_spaces, dxpl, buffers,
+      Route == Through::kNative};
+  return transfer(c, call, [&] {
+    return c.native().dataset_cls.write(count, datasets, types, memory_spaces, file_spaces, dxpl, buffers, request);
+  });
 }
 
 template herr_t dataset_read<Through::kH5jet>(Connector&, std::size_t, void**, hid_t*, hid_t*, hid_t*, hid_t, void**,
@@ -74,14 +60,14 @@ template herr_t dataset_write<Through::kNative>(Connector&, std::size_t, void**,
 void* dataset_create(Connector& c, void* object, Location location, const char* name, hid_t lcpl, hid_t type,
                      hid_t space, hid_t dcpl, hid_t dapl, hid_t dxpl, void** request) {
   void* dataset = c.native().dataset_cls.create(object, location, name, lcpl, type, space, dcpl, dapl, dxpl, request);
-  if (dataset != nullptr && c.engine) io::dataset_created(*c.engine, dataset, dcpl, dapl);
+  if (dataset != nullptr && c.context) dataset::dataset_created(*c.context, dataset, dcpl, dapl);
   return dataset;
 }
 
 void* dataset_open(Connector& c, void* object, Location location, const char* name, hid_t dapl, hid_t dxpl,
                    void** request) {
   void* dataset = c.native().dataset_cls.open(object, location, name, dapl, dxpl, request);
-  if (dataset != nullptr && c.engine) io::dataset_opened(*c.engine, dataset, dapl);
+  if (dataset != nullptr && c.context) dataset::dataset_opened(*c.context, dataset, dapl);
   return dataset;
 }
 
@@ -91,29 +77,30 @@ herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_
     return c.forward(Family::kDatasetSpecific, args->op_type, dataset, H5I_DATASET, native);
   }
   const hsize_t* extent = args->args.set_extent.size;
-  if (!c.attempt([&](io::Engine& engine) { io::before_resize(engine, dataset, extent); })) return -1;
+  if (!c.attempt([&](dataset::Context& context) { dataset::before_resize(context, dataset, extent); })) return -1;
   const herr_t status = native();
-  if (c.engine) io::after_resize(*c.engine, dataset, extent, status >= 0);
+  if (c.context) dataset::after_resize(*c.context, dataset, extent, status >= 0);
   return status;
 }
 
 herr_t dataset_optional(Connector& c, void* dataset, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
   const herr_t status = c.forward(Family::kDatasetOptional, args->op_type, dataset, H5I_DATASET,
                                   [&] { return c.native().dataset_cls.optional(dataset, args, dxpl, request); });
-  if (status >= 0 && args->op_type == H5VL_NATIVE_DATASET_CHUNK_WRITE && c.engine) {
-    io::after_direct_write(*c.engine, dataset, host::direct_write_of(*args));
+  if (status >= 0 && args->op_type == H5VL_NATIVE_DATASET_CHUNK_WRITE && c.context) {
+    dataset::after_direct_write(*c.context, dataset, host::direct_write_of(*args));
   }
   return status;
 }
 
 herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request) {
   bool written = false;
-  if (!c.attempt([&](io::Engine& engine) { written = io::before_dataset_close(engine, dataset); })) return -1;
-  if (c.engine) io::forget_handle(*c.engine, dataset);
+  if (!c.attempt([&](dataset::Context& context) { written = dataset::before_dataset_close(context, dataset); }))
+    return -1;
+  if (c.context) dataset::forget_handle(*c.context, dataset);
   if (c.driver) c.driver->before_object_close(dataset);
   const auto transfer = c.activity.enter_transfer();
   const herr_t status = c.native().dataset_cls.close(dataset, dxpl, request);
-  if (status < 0 && written) io::after_failed_close(*c.engine);
+  if (status < 0 && written) dataset::after_failed_close(*c.context);
   return status;
 }
 

@@ -2,10 +2,10 @@
 
 #include "base/settings.h"
 #include "base/share.h"
+#include "connector/dataset/lifetime.h"
 #include "connector/describe/file.h"
 #include "connector/host/memory_file.h"
 #include "connector/host/wheel_filters.h"
-#include "connector/io/lifetime.h"
 #include "connector/vol/callbacks.h"
 #include "freespace/registry.h"
 
@@ -14,34 +14,33 @@ namespace {
 
 void library_closing(void* connector) {
   Connector& c = *static_cast<Connector*>(connector);
-  if (c.engine) io::before_library_close(*c.engine);
+  if (c.context) dataset::before_library_close(*c.context);
   if (c.driver) c.driver->library_closing();
 }
 
 // Here rather than in `initialize`, which may not call HDF5.
 bool start(Connector& c, hid_t fapl, hid_t dxpl) noexcept {
   try {
-    if (settings().strict && !settings().problems.empty()) throw io::Error(settings().problems.front());
+    if (settings().strict && !settings().problems.empty()) throw dataset::Error(settings().problems.front());
     if (settings().reclaim && !c.driver) {
       const std::vector<std::string>& problems = freespace::configured_classes().problems;
-      if (settings().strict && !problems.empty()) throw io::Error(problems.front());
+      if (settings().strict && !problems.empty()) throw dataset::Error(problems.front());
       c.driver = std::make_unique<driver::Driver>(c.library);
     }
-    if (!c.engine) {
+    if (!c.context) {
       c.library.learn_identifiers(fapl, dxpl);
       host::restore_wheel_filters(c.handle);
-      auto engine = std::make_unique<io::Engine>(c.library);
+      auto context = std::make_unique<dataset::Context>(c.library, watch_native_connector(c));
       if (c.library.h5.H5atclose(library_closing, &c) < 0) throw std::bad_alloc();
-      engine->sees_native_connector = watch_native_connector(c);
-      c.engine = std::move(engine);
+      c.context = std::move(context);
     }
   } catch (const std::bad_alloc&) {
     return true;  // the native connector does without h5jet until a later open
   } catch (const std::exception& error) {
-    c.errors.push(c.library.h5, io::message_of(error));
+    c.errors.push(c.library.h5, dataset::message_of(error));
     return false;
   }
-  return c.attempt([](io::Engine& engine) { io::close_abandoned_datasets(engine, nullptr); });
+  return c.attempt([](dataset::Context& context) { dataset::close_abandoned_datasets(context, nullptr); });
 }
 
 template <typename Native>
@@ -53,16 +52,16 @@ void* open(Connector& c, Through route, const char* name, unsigned flags, hid_t 
   if (reclaims) c.driver->before_open(flags, fapl);
   void* file = native();
   if (reclaims) c.driver->after_open();
-  if (file != nullptr && c.engine) io::file_opened(*c.engine, file, fapl);
+  if (file != nullptr && c.context) dataset::file_opened(*c.context, file, fapl);
   return file;
 }
 
 // The native flush happens even if a commit fails, so that everything else reaches the file.
 herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t dxpl, void** request) {
-  const bool committed = c.attempt([&](io::Engine& engine) {
-    const host::Object target = engine.object(object, args->args.flush.obj_type);
-    if (args->args.flush.scope == H5F_SCOPE_GLOBAL) io::commit_mounted(engine, target);
-    before(engine, barrier_for(Family::kFileSpecific, H5VL_FILE_FLUSH), target);
+  const bool committed = c.attempt([&](dataset::Context& context) {
+    const host::Object target = context.object(object, args->args.flush.obj_type);
+    if (args->args.flush.scope == H5F_SCOPE_GLOBAL) dataset::commit_mounted(context, target);
+    before(context, barrier_for(Family::kFileSpecific, H5VL_FILE_FLUSH), target);
   });
   const auto transfer = c.activity.enter_transfer();
   if (committed) return c.native().file_cls.specific(object, args, dxpl, request);
@@ -106,8 +105,8 @@ herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args
   if (args->op_type == H5VL_FILE_FLUSH) return flush(c, object, args, dxpl, request);
   const herr_t status = c.forward(Family::kFileSpecific, args->op_type, object, H5I_FILE,
                                   [&] { return c.native().file_cls.specific(object, args, dxpl, request); });
-  if (status >= 0 && args->op_type == H5VL_FILE_REOPEN && c.engine) {
-    io::file_opened(*c.engine, *args->args.reopen.file);
+  if (status >= 0 && args->op_type == H5VL_FILE_REOPEN && c.context) {
+    dataset::file_opened(*c.context, *args->args.reopen.file);
   }
   return status;
 }
@@ -119,20 +118,20 @@ herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid
     c.driver->after_swmr_start(object);
   }
   const bool armed = c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN && c.driver->arm(object);
-  if (armed && c.engine) io::reclaiming_started(*c.engine, object);
+  if (armed && c.context) dataset::reclaiming_started(*c.context, object);
   return status;
 }
 
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
   // A half-freed file is out of the catalog, and its identifier is good only for closing again.
-  const bool whole = c.engine && c.engine->catalog.file_of_handle(file);
+  const bool whole = c.context && c.context->catalog().file_of_handle(file);
   bool written = false;
-  if (!c.attempt([&](io::Engine& engine) { written = io::before_file_close(engine, file); })) return -1;
+  if (!c.attempt([&](dataset::Context& context) { written = dataset::before_file_close(context, file); })) return -1;
   if (c.driver) c.driver->before_file_close(file, whole);
   const auto transfer = c.activity.enter_transfer();
   const herr_t status = c.native().file_cls.close(file, dxpl, request);
-  if (status < 0 && written) io::after_failed_close(*c.engine);
-  if (status < 0 && c.engine && close_left_file_whole(c.library.h5)) io::file_opened(*c.engine, file);
+  if (status < 0 && written) dataset::after_failed_close(*c.context);
+  if (status < 0 && c.context && close_left_file_whole(c.library.h5)) dataset::file_opened(*c.context, file);
   return status;
 }
 
@@ -141,8 +140,8 @@ herr_t initialize(Connector& c, hid_t /*vipl*/) { return terminate(c); }
 
 // HDF5 also calls this when it drops a second registration of the connector, with files still open.
 herr_t terminate(Connector& c) {
-  if (c.engine && c.engine->closing) {
-    c.engine.reset();
+  if (c.context && c.context->is_closing()) {
+    c.context.reset();
     c.errors = {};
     if (c.driver) c.driver->library_closing();  // again, in case a file was opened meanwhile
   }

@@ -8,15 +8,15 @@ namespace h5jet::vol {
 namespace {
 
 void commit_for_fork(Connector& c) {
-  if (!c.engine || c.engine->closing || c.activity.in_transfer()) return;
-  c.attempt(io::before_fork);
+  if (!c.context || c.context->is_closing() || c.activity.in_transfer()) return;
+  c.attempt(dataset::before_fork);
 }
 
 }  // namespace
 
 // If another thread may be inside HDF5, the child inherits all the dirty chunks.
 void before_fork(Connector& c) noexcept {
-  if (!c.has_served_writes) return;
+  if (!c.has_deferred_writes) return;
   const int earlier_error = errno;
   if (c.activity.in_callback()) {
     // The program forks during an iteration. A thread-safe library is then locked by the thread that entered last.

@@ -1,4 +1,4 @@
-#include "connector/io/lifetime.h"
+#include "connector/dataset/lifetime.h"
 #include "connector/vol/callbacks.h"
 
 namespace h5jet::vol {
@@ -8,8 +8,8 @@ herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* ar
   if (args->op_type != H5VL_GROUP_MOUNT) {
     return c.forward(Family::kGroupSpecific, args->op_type, object, H5I_GROUP, native);
   }
-  const bool ready = c.attempt([&](io::Engine& engine) {
-    io::before_mount(engine, engine.object(object, H5I_GROUP), args->args.mount.child_file);
+  const bool ready = c.attempt([&](dataset::Context& context) {
+    dataset::before_mount(context, context.object(object, H5I_GROUP), args->args.mount.child_file);
   });
   return ready ? native() : -1;
 }
@@ -22,8 +22,8 @@ herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
 herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
                      void** request) {
   return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
-    if (c.driver && args->op_type == H5VL_LINK_DELETE && c.engine &&
-        io::can_ask_file_of(*c.engine, c.engine->object(object, location->obj_type))) {
+    if (c.driver && args->op_type == H5VL_LINK_DELETE && c.context &&
+        dataset::can_ask_file_of(*c.context, c.context->object(object, location->obj_type))) {
       c.driver->before_deletion(object, location->obj_type);
     }
     return c.native().link_cls.specific(object, location, args, dxpl, request);
@@ -42,7 +42,7 @@ herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request) 
 
 void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request) {
   void* opened = c.native().object_cls.open(object, location, type, dxpl, request);
-  if (opened != nullptr && *type == H5I_DATASET && c.engine) io::dataset_opened(*c.engine, opened);
+  if (opened != nullptr && *type == H5I_DATASET && c.context) dataset::dataset_opened(*c.context, opened);
   return opened;
 }
 
@@ -50,8 +50,8 @@ void* object_open(Connector& c, void* object, Location location, H5I_type_t* typ
 herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get_args_t* args, hid_t dxpl,
                   void** request) {
   const herr_t status = c.native().object_cls.get(object, location, args, dxpl, request);
-  if (status >= 0 && args->op_type == H5VL_OBJECT_GET_FILE && c.engine) {
-    io::file_opened(*c.engine, *args->args.get_file.file);
+  if (status >= 0 && args->op_type == H5VL_OBJECT_GET_FILE && c.context) {
+    dataset::file_opened(*c.context, *args->args.get_file.file);
   }
   return status;
 }
@@ -63,7 +63,7 @@ herr_t object_copy(Connector& c, void* source, Location source_location, const c
     return c.native().object_cls.copy(source, source_location, source_name, target, target_location, target_name,
                                       ocpypl, lcpl, dxpl, request);
   });
-  if (c.engine) io::forget_closed_datasets(*c.engine);
+  if (c.context) dataset::forget_closed_datasets(*c.context);
   return status;
 }
 

@@ -15,9 +15,9 @@ using Chunks = std::vector<ChunkId>;
 ChunkId chunk_at(const Grid& grid, const Coordinates& element) { return grid.chunk_at(element.data()).value(); }
 
 TEST(Grid, KeepsItsNumbersWhenItGrows) {
-  Grid grid = Grid::make({{.extent = 5, .limit = kUnlimited, .chunk = 2},
-                          {.extent = 7, .limit = 20, .chunk = 3},
-                          {.extent = 4, .limit = kUnlimited, .chunk = 4}})
+  Grid grid = Grid::make({{.extent = 5, .maxdim = kUnlimited, .chunk = 2},
+                          {.extent = 7, .maxdim = 20, .chunk = 3},
+                          {.extent = 4, .maxdim = kUnlimited, .chunk = 4}})
                   .value();
   Chunks before;
   for (std::uint64_t i = 0; i < 9; ++i) {
@@ -37,31 +37,32 @@ TEST(Grid, KeepsItsNumbersWhenItGrows) {
 }
 
 TEST(Grid, ClipsEdgeChunks) {
-  const Grid grid = Grid::make({{.extent = 5, .limit = 7, .chunk = 4}, {.extent = 5, .limit = 9, .chunk = 3}}).value();
+  const Grid grid =
+      Grid::make({{.extent = 5, .maxdim = 7, .chunk = 4}, {.extent = 5, .maxdim = 9, .chunk = 3}}).value();
   const ChunkId corner = chunk_at(grid, {4, 4});
   const Box box = grid.box_of(corner);
   EXPECT_EQ((Chunks{box.start[0], box.start[1], box.count[0], box.count[1]}), (Chunks{4, 3, 1, 2}));
   EXPECT_EQ(grid.chunk_elements(), 12U);
   EXPECT_EQ(grid.elements_inside_extent(corner), 2U);
-  EXPECT_EQ(grid.elements_inside_limit(corner), 9U);
+  EXPECT_EQ(grid.elements_inside_maxdims(corner), 9U);
   EXPECT_FALSE(grid.chunk_at(Coordinates{4, 5}.data()));
 }
 
 TEST(Grid, RefusesWhatItCannotNumber) {
-  const Axis wide{.extent = std::uint64_t{1} << 32U, .limit = kUnlimited, .chunk = 1};
-  const Axis thick{.extent = 1, .limit = 1, .chunk = std::uint64_t{1} << 32U};
-  const Axis empty{.extent = 0, .limit = kUnlimited, .chunk = 2};
+  const Axis wide{.extent = std::uint64_t{1} << 32U, .maxdim = kUnlimited, .chunk = 1};
+  const Axis thick{.extent = 1, .maxdim = 1, .chunk = std::uint64_t{1} << 32U};
+  const Axis empty{.extent = 0, .maxdim = kUnlimited, .chunk = 2};
   EXPECT_FALSE(Grid::make({}));
   EXPECT_FALSE(Grid::make({wide, wide}));
   EXPECT_FALSE(Grid::make({thick, thick}));
-  EXPECT_FALSE(Grid::make({{.extent = 1, .limit = 1, .chunk = 0}}));
-  EXPECT_FALSE(Grid::make({{.extent = 2, .limit = 1, .chunk = 1}}));
+  EXPECT_FALSE(Grid::make({{.extent = 1, .maxdim = 1, .chunk = 0}}));
+  EXPECT_FALSE(Grid::make({{.extent = 2, .maxdim = 1, .chunk = 1}}));
   EXPECT_FALSE(Grid::make(std::vector(kMaxRank + 1, empty)));
   EXPECT_EQ(Grid::make(std::vector(kMaxRank, empty)).value().chunk_count(), 0U);
 }
 
 Grid square(std::uint64_t extent, std::uint64_t chunk) {
-  return Grid::make(std::vector<Axis>(2, {.extent = extent, .limit = extent, .chunk = chunk})).value();
+  return Grid::make(std::vector<Axis>(2, {.extent = extent, .maxdim = extent, .chunk = chunk})).value();
 }
 
 Box point(std::uint64_t row, std::uint64_t column) {
@@ -114,7 +115,7 @@ TEST(Walk, ForecastsASlidingWindowInTimeLinearInItsSize) {
   constexpr std::uint64_t kChunk = 1 << 20;
   constexpr std::uint64_t kWindow = 20'000 * kChunk;
   for (const std::uint64_t extent : {kWindow + kChunk, 100 * kWindow}) {
-    const Grid grid = Grid::make({{.extent = extent, .limit = extent, .chunk = kChunk}}).value();
+    const Grid grid = Grid::make({{.extent = extent, .maxdim = extent, .chunk = kChunk}}).value();
     Box window{.rank = 1, .start = {0}, .step = {1}, .count = {kWindow}};
     Walk walk;
     for (const std::uint64_t start : {kChunk - 2, kChunk - 1, kChunk}) {

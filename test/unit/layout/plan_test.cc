@@ -27,7 +27,7 @@ class Plans : public testing::Test {
     std::vector<Axis> axes(between(1, 4));
     for (Axis& axis : axes) {
       axis.extent = between(1, 24 / axes.size());
-      axis.limit = between(0, 1) == 0 ? axis.extent : UINT64_MAX;
+      axis.maxdim = between(0, 1) == 0 ? axis.extent : UINT64_MAX;
       axis.chunk = between(0, 3) == 0 ? axis.extent : between(1, axis.extent + 2);
     }
     return Grid::make(axes).value();
@@ -212,7 +212,7 @@ TEST_F(Plans, RunsMatchTheModelInWindowsOfAnySize) {
 }
 
 TEST_F(Plans, RunsNoticeAnElementOfTheBufferNamedTwice) {
-  const Grid grid = Grid::make({{.extent = 100, .limit = 100, .chunk = 10}}).value();
+  const Grid grid = Grid::make({{.extent = 100, .maxdim = 100, .chunk = 10}}).value();
   for (const std::uint64_t place : {0, 1, 19, 20}) {
     RunPlan plan(grid, 16);
     plan.add({.start = 5, .length = 15}, 5);
@@ -223,7 +223,8 @@ TEST_F(Plans, RunsNoticeAnElementOfTheBufferNamedTwice) {
 }
 
 TEST_F(Plans, AWholeChunkThatIsUnbrokenInMemoryIsOneRow) {
-  const Grid grid = Grid::make({{.extent = 9, .limit = 9, .chunk = 3}, {.extent = 8, .limit = 8, .chunk = 8}}).value();
+  const Grid grid =
+      Grid::make({{.extent = 9, .maxdim = 9, .chunk = 3}, {.extent = 8, .maxdim = 8, .chunk = 8}}).value();
   const Box box{.rank = 2, .start = {0, 0}, .step = {1, 1}, .count = {9, 8}};
   const Strides strides = packed_strides(box, 0);
   Numbers lengths;
@@ -233,7 +234,7 @@ TEST_F(Plans, AWholeChunkThatIsUnbrokenInMemoryIsOneRow) {
 
 TEST_F(Plans, ABoxReachesTheEndOfAVastAxis) {
   constexpr std::uint64_t kExtent = UINT64_MAX - 1;
-  const Grid grid = Grid::make({{.extent = kExtent, .limit = UINT64_MAX, .chunk = 1000}}).value();
+  const Grid grid = Grid::make({{.extent = kExtent, .maxdim = UINT64_MAX, .chunk = 1000}}).value();
   for (const std::uint64_t step : {std::uint64_t{1}, std::uint64_t{700}, kExtent / 3}) {
     const Box box{.rank = 1, .start = {kExtent - 1 - (2 * step)}, .step = {step}, .count = {3}};
     const Strides strides = packed_strides(box, 0);

@@ -1,0 +1,29 @@
+// Keeps fork from copying h5jet's state while another thread is changing it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+
+namespace h5jet {
+
+// While any thread holds one, fork waits. Every lock, every task and every call into TBB is inside one, so a child
+// finds them all free. Guards nest. Never hold one across a call into HDF5.
+class ForkGuard {
+ public:
+  ForkGuard() noexcept;
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+  ~ForkGuard();
+};
+
+// Runs `action` while no other thread holds a guard.
+void run_alone(const std::function<void()>& action);
+
+// Grows by one in each child.
+std::uint32_t fork_generation() noexcept;
+
+// In a child: when it was forked, on the clock of files' times.
+std::chrono::nanoseconds last_fork_time() noexcept;
+
+}  // namespace h5jet

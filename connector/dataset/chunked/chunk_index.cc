@@ -1,0 +1,55 @@
+#include "connector/dataset/chunked/chunk_index.h"
+
+#include "connector/host/errors.h"
+
+namespace h5jet::dataset {
+
+// Under H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS an edge chunk skips every filter, and yet has a clear mask.
+std::uint32_t Hdf5ChunkIndex::true_mask(layout::ChunkId chunk, std::uint32_t stored_mask) const {
+  const describe::Dataset& description = chunks_.description();
+  const bool unfiltered = description.unfiltered_edges &&
+                          description.grid.elements_inside_extent(chunk) < description.grid.chunk_elements();
+  return unfiltered ? ~std::uint32_t{0} : stored_mask;
+}
+
+std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate(layout::ChunkId chunk, std::size_t more) {
+  just_located_.reset();
+  if (suspended_) return std::nullopt;
+  if (std::optional<engine::ChunkLocation> location = table_.find(chunk, more)) {
+    location->mask = true_mask(chunk, location->mask);
+    return location;
+  }
+  const std::optional<std::size_t> size = chunks_.stored_size(chunk);
+  if (!size) return std::nullopt;
+  just_located_ = {chunk, *size};
+  return engine::ChunkLocation{.size = *size};
+}
+
+std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate_for_prefetch(layout::ChunkId chunk) {
+  if (suspended_) return std::nullopt;
+  std::optional<engine::ChunkLocation> location = table_.find_for_prefetch(chunk);
+  if (location) location->mask = true_mask(chunk, location->mask);
+  return location;
+}
+
+bool Hdf5ChunkIndex::read_stored(layout::ChunkId chunk, Bytes stored, std::uint32_t& mask) {
+  // H5Dread_chunk takes no size with its buffer in HDF5 1.14, and a commit may have come between `locate` and here.
+  const bool size_is_known = std::exchange(just_located_, std::nullopt) == std::pair(chunk, stored.size());
+  if (suspended_ || (!size_is_known && chunks_.stored_size(chunk) != stored.size())) return false;
+  if (!chunks_.read_stored(chunk, stored, mask)) return false;
+  ++chunks_read_;
+  mask = true_mask(chunk, mask);
+  return true;
+}
+
+bool Hdf5ChunkIndex::read_decoded(layout::ChunkId chunk, Bytes data) {
+  const host::Aside aside(chunks_.context().h5());
+  return chunks_.read_decoded(chunk, data);
+}
+
+void Hdf5ChunkIndex::forget_addresses() noexcept {
+  table_.drop();
+  just_located_.reset();
+}
+
+}  // namespace h5jet::dataset

@@ -1,0 +1,82 @@
+#include "connector/dataset/open.h"
+
+#include <cstring>
+
+#include "connector/dataset/chunked/chunked_io.h"
+#include "connector/dataset/native_io.h"
+#include "connector/describe/dataset.h"
+#include "connector/host/errors.h"
+
+namespace h5jet::dataset {
+namespace {
+
+// Chooses the class for the dataset's layout. A new layout gets its case here.
+std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) {
+  const auto leave_to_hdf5 = [&](Reason reason) { return make_native_io(context, dataset, reason); };
+  const describe::File& file = *dataset.file->description;
+  if (file.shared_metadata) return leave_to_hdf5(Reason::mpi);
+
+  const host::Api& h5 = context.h5();
+  const host::Aside aside(h5);
+  const host::NativeDataset native = context.native(dataset.handles.front());
+
+  // A copy of the dcpl is dear, so it is made only if HDF5's own does not tell all that is needed.
+  hid_t dcpl = native.borrowed_creation_list();
+  std::optional<Reason> refusal = dcpl < 0 ? Reason::not_chunked : describe::refuse_layout(h5, dcpl);
+  const bool unsure = refusal == Reason::not_chunked;
+  if (unsure && native.has_contiguous_storage()) return leave_to_hdf5(Reason::not_chunked);
+  // Copying a virtual dataset's dcpl duplicates the MPI communicator.
+  if (unsure && file.driver == describe::Driver::kMpi && !native.index_type()) return leave_to_hdf5(Reason::mpi);
+  const bool copies = unsure || (!refusal && describe::has_fill_value(h5, dcpl));
+  const host::Id copy(h5, copies ? native.creation_list() : H5I_INVALID_HID);
+  if (copies) {
+    if (!copy) return leave_to_hdf5(Reason::virtual_dataset);  // it may be one, and those get the widest barriers
+    dcpl = copy.get();
+    refusal = describe::refuse_layout(h5, dcpl);
+  }
+  if (refusal) return leave_to_hdf5(*refusal);
+
+  auto chunked = ChunkedIo::make(context, dataset, dcpl);
+  const Reason* reason = std::get_if<Reason>(&chunked);
+  return reason != nullptr ? leave_to_hdf5(*reason) : std::get<std::shared_ptr<DatasetIo>>(std::move(chunked));
+}
+
+}  // namespace
+
+std::shared_ptr<DatasetIo> make_native_io(Context& context, catalog::Dataset& dataset, Reason reason) {
+  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
+  return std::make_shared<NativeIo>(context, *dataset.file, reason);
+}
+
+catalog::Handle& attach(Context& context, void* pointer, bool is_new) {
+  catalog::Catalog& catalog = context.catalog();
+  if (catalog::Handle* handle = catalog.find(pointer)) return *handle;
+  const host::NativeDataset native = context.native(pointer);
+  const std::optional<unsigned long> number = native.object().file_number();
+  if (!number) throw Error("h5jet could not identify a dataset's file");
+  const std::shared_ptr<catalog::File> file = catalog.make_file(*number);
+  if (!file->description) {
+    const host::Aside aside(context.h5());
+    file->description = describe::describe_linked_file(native.file(), context.saw_mpi_file());
+    context.note_file(*file->description);
+  }
+  if (file->description->shared_metadata) {
+    // Asking for its token could be a collective call, so each handle counts as a dataset of its own.
+    host::Identity made_up{.file = *number};
+    std::memcpy(made_up.token.data(), static_cast<const void*>(&pointer), sizeof pointer);
+    return catalog.add_handle(pointer, made_up);
+  }
+  const std::optional<host::Identity> identity = native.object().identity();
+  if (!identity) throw Error("h5jet could not identify a dataset");
+  if (const catalog::DatasetPtr deleted = is_new ? catalog.dataset_named(*identity) : nullptr) deleted->io.reset();
+  return catalog.add_handle(pointer, *identity);
+}
+
+std::shared_ptr<DatasetIo> io_of(Context& context, catalog::Dataset& dataset) {
+  assert(!dataset.handles.empty());
+  if (std::exchange(dataset.reopened, false) && dataset.io && !dataset.io->reopened()) dataset.io.reset();
+  if (!dataset.io) dataset.io = make_io(context, dataset);
+  return dataset.io;
+}
+
+}  // namespace h5jet::dataset

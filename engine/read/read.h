@@ -1,0 +1,40 @@
+// A read goes down once and comes back once, in five stages:
+//
+//   locate   read.cc             Finds each piece's chunk: dirty, cached, stored or not allocated. On the calling
+//   thread. fetch    fetch.cc            Reads stored bytes from the array's ByteSource. decode   decode.cc Undoes the
+//   filters. scatter  planned_scatter.cc  Copies and converts into the program's buffer. finish   load_queue.cc Waits
+//   for the jobs, and lets go of their entries. On the calling thread.
+//
+// A LoadJob (load_job.cc) takes a few chunks through the middle three, on any thread.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "base/stats.h"
+#include "engine/array.h"
+#include "engine/runtime.h"
+#include "engine/transfer.h"
+
+namespace h5jet::engine {
+
+// What a read has told about an array's chunks, for prefetching.
+struct ReadTally {
+  std::size_t prefetched = 0;  // were found prefetched
+  std::size_t first_used = 0;  // were not in memory, or only through a prefetch
+};
+
+// One array's part of a read.
+struct ReadPart {
+  Array& array;
+  const Scatter& scatter;
+  float w0 = 0;
+  ReadTally tally;  // filled in by the read
+};
+
+// Serves all parts in one parallel pass, so no two may write to the same memory. After a refusal the program's buffer
+// may hold some of the answer. A read never commits. One small piece of a chunk in memory allocates nothing and starts
+// no task.
+std::optional<Reason> read(Runtime& runtime, std::span<ReadPart> parts);
+
+}  // namespace h5jet::engine

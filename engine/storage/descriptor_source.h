@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/storage/byte_source.h"
+
+namespace h5jet::engine {
+
+// Reads with pread from a descriptor that HDF5 owns.
+class DescriptorSource final : public ByteSource {
+ public:
+  explicit DescriptorSource(int descriptor) : descriptor_(descriptor) {}
+
+  bool read(std::span<const ByteRange> ranges, Bytes buffer) noexcept override;
+  [[nodiscard]] unsigned io_depth() const noexcept override { return 1; }
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace h5jet::engine
