@@ -34,13 +34,13 @@ $$($1):
 	@touch $$@
 endef
 $(eval $(call environment,MAIN_ENV,main,environment.yml))
-$(eval $(call environment,HDF5_2_ENV,hdf5-2,environment-hdf5-2.yml))
-$(eval $(call environment,PEERS_ENV,peers,environment-peers.yml))
-$(eval $(call environment,FUZZ_ENV,fuzz,environment-fuzz.yml))
-$(eval $(call environment,MPI_ENV,mpi,environment-mpi.yml))
-$(eval $(call environment,HDF5_1_10_ENV,hdf5-1.10,environment-hdf5-1.10.yml))
-$(eval $(call environment,HDF5_1_12_ENV,hdf5-1.12,environment-hdf5-1.12.yml))
-$(eval $(call environment,PACKAGING_ENV,packaging,environment-packaging.yml))
+$(eval $(call environment,HDF5_2_ENV,hdf5-2,package/environments/hdf5-2.yml))
+$(eval $(call environment,PEERS_ENV,peers,package/environments/peers.yml))
+$(eval $(call environment,FUZZ_ENV,fuzz,package/environments/fuzz.yml))
+$(eval $(call environment,MPI_ENV,mpi,package/environments/mpi.yml))
+$(eval $(call environment,HDF5_1_10_ENV,hdf5-1.10,package/environments/hdf5-1.10.yml))
+$(eval $(call environment,HDF5_1_12_ENV,hdf5-1.12,package/environments/hdf5-1.12.yml))
+$(eval $(call environment,PACKAGING_ENV,packaging,package/environments/packaging.yml))
 
 .PHONY: help configure build build-all test model lint sanitize demo bench bench-space bench-codecs
 
@@ -62,17 +62,17 @@ test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests o
 	$(PYTHON) $(PYTEST)
 	$(ENVS)/hdf5-2/bin/python $(PYTEST)
 	@$(MAKE) --no-print-directory test-install
-	$(PYTHON) -m pytest test/readme_commands.py
+	$(PYTHON) -m pytest test/e2e/project/readme_commands.py
 
 model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a model, on HDF5 1.14 and 2
-	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/test_write_model.py
-	H5JET_SEQUENCES=10000 $(ENVS)/hdf5-2/bin/python $(PYTEST) test/test_write_model.py
+	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/e2e/write/test_write_model.py
+	H5JET_SEQUENCES=10000 $(ENVS)/hdf5-2/bin/python $(PYTEST) test/e2e/write/test_write_model.py
 
 SOAK_SECONDS ?= 1200
 SOAK_SEED ?= 1
 .PHONY: soak
 soak: build ## Mix random reads, writes, forks and reopenings for SOAK_SECONDS (1200), on 2 and on 64 threads
-	H5JET_SOAK_SECONDS=$(SOAK_SECONDS) H5JET_SOAK_SEED=$(SOAK_SEED) $(PYTHON) -m pytest -n 2 -rP test/soak
+	H5JET_SOAK_SECONDS=$(SOAK_SECONDS) H5JET_SOAK_SEED=$(SOAK_SEED) $(PYTHON) -m pytest -n 2 -rP test/e2e/soak
 
 lint: configure ## Run clang-format, clang-tidy, ruff and mypy
 	@clang-format --dry-run --Werror $(sources)
@@ -103,7 +103,7 @@ fuzz-build: $(MAIN_ENV) $(FUZZ_ENV)
 fuzz-run-%: program = $(word 1,$(subst -, ,$*))
 fuzz-run-%: fuzz-build
 	mkdir -p build-fuzz/corpus/$*
-	PYTHONPATH=test $(PYTHON) test/fuzz/$(program)_seeds.py build-fuzz/corpus/$*
+	PYTHONPATH=test/support $(PYTHON) test/fuzz/$(program)_seeds.py build-fuzz/corpus/$*
 	H5JET_FUZZ_FILTER=$(word 2,$(subst -, ,$*)) PATH=$(ENVS)/fuzz/bin:$$PATH build-fuzz/test/fuzz/$(program)_fuzz \
 	  -max_total_time=$(FUZZ_SECONDS) -timeout=60 -malloc_limit_mb=64 -print_final_stats=1 \
 	  -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$*
@@ -118,16 +118,16 @@ conda-package: $(PACKAGING_ENV) ## Build a conda package, from source, in dist/c
 	$(ENVS)/packaging/bin/rattler-build build --recipe package/conda --channel conda-forge --output-dir dist/conda
 
 test-install: wheel $(MPI_ENV) $(HDF5_1_10_ENV) $(HDF5_1_12_ENV) ## Test the command, the wheel, pools, Dask and MPI
-	$(PYTHON) $(PYTEST) --dist loadfile test/install
+	$(PYTHON) $(PYTEST) --dist loadfile test/e2e/install
 
 test-packages: $(MAIN_ENV) conda-package ## Install from git and from the conda package, each built from nothing (slow)
-	H5JET_CONDA=$(CONDA) $(PYTHON) -m pytest test/install/from_source.py
+	H5JET_CONDA=$(CONDA) $(PYTHON) -m pytest test/e2e/install/from_source.py
 
 bench-dask: build ## Time xarray reductions on Dask with and without h5jet
 	$(PYTHON) bench/dask_reduction.py --command build/bin/h5jet $(ARGS)
 
 demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a generated file
-	@$(PYTHON) demo/demo.py --plugins build/plugins -- $${FILE:+"$$FILE"}
+	@$(PYTHON) examples/demo/demo.py --plugins build/plugins -- $${FILE:+"$$FILE"}
 
 bench: build ## Time the yardstick's workloads against their targets; ARGS="--runs 3 read_" picks some
 	$(PYTHON) bench/yardstick.py --plugins build/plugins $(ARGS)

@@ -67,7 +67,7 @@ def chunks_in(path: Path) -> list[Chunk]:
 
 
 def h5jet_bytes(driver: Path, chunks: list[Chunk], level: int) -> int:
-    """The layout of a case is that of test/codec_driver/case.h."""
+    """The layout of a case is that of test/support/codec_driver/case.h."""
     cases = [struct.pack("<IBBHBIHBI", len(data), 0, 2, 2, 1, size, 1, 1, level) + data for data, size in chunks]
     request = b"".join(struct.pack("<I", len(case)) + case for case in cases)
     reply = subprocess.run([driver, "encode"], input=request, stdout=subprocess.PIPE, check=True).stdout

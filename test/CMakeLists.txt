@@ -16,17 +16,17 @@ target_compile_definitions(base_test PRIVATE H5JET_SOURCE_DIR="${PROJECT_SOURCE_
 target_link_libraries(connector_test PRIVATE HDF5::HDF5)
 target_link_options(cache_test PRIVATE LINKER:--wrap=malloc)
 
-add_executable(codec_driver codec_driver/main.cc)
+add_executable(codec_driver support/codec_driver/main.cc)
 target_link_libraries(codec_driver PRIVATE h5jet_codec)
 
 find_package(ZLIB REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS writer/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS support/writer/*.cc)
 add_executable(writer ${sources})
 target_include_directories(writer PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(writer PRIVATE HDF5::HDF5 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(writer PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:hdf5::hdf5>)
 
-add_library(fault_shim MODULE fault_shim/shim.cc)
+add_library(fault_shim MODULE support/shims/fault_shim.cc)
 
-add_library(crash_shim MODULE space/crash_shim.cc)
+add_library(crash_shim MODULE support/shims/crash_shim.cc)
 target_link_libraries(crash_shim PRIVATE ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-"""Fixtures for every end-to-end test; harness/__init__.py shows their use."""
+"""Fixtures for every end-to-end test; support/harness/__init__.py shows their use."""
 
 import os
 from pathlib import Path

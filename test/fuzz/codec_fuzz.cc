@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "codec/registry.h"
-#include "test/codec_driver/case.h"
+#include "test/support/codec_driver/case.h"
 #include "test/unit/codec/support.h"
 
 namespace h5jet::codec {

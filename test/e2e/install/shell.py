@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import BUILD
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 ENVS = (ROOT / ".env").resolve()
 PROGRAMS = Path(__file__).with_name("programs")
 H5JET = BUILD / "bin" / "h5jet"

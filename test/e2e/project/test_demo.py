@@ -12,7 +12,7 @@ from harness.datasets import make_file, sample
 
 pytest.importorskip("hdf5plugin")
 
-DEMO = [sys.executable, Path(__file__).parents[1] / "demo/demo.py", "--plugins", PLUGINS]
+DEMO = [sys.executable, Path(__file__).parents[3] / "examples/demo/demo.py", "--plugins", PLUGINS]
 
 
 def test_the_demo_shows_served_reads_and_equal_bytes(stock, tmp_path):

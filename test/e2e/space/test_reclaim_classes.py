@@ -50,7 +50,7 @@ def test_built_against_the_installed_header_and_named_in_plugins_cfg(jet, tmp_pa
     )
     subprocess.run([cmake, "--install", BUILD, "--prefix", tmp_path, "--component", "headers"], check=True)
     plugins = Path(shutil.copytree(PLUGINS, tmp_path / "plugins"))
-    source = Path(__file__).parents[2] / "examples/large_holes.c"
+    source = Path(__file__).parents[3] / "examples/large_holes.c"
     flags = ["-std=c99", "-pedantic-errors", "-shared", "-fPIC", "-I", tmp_path / "include"]
     subprocess.run([compiler, *flags, source, "-o", plugins / "large_holes.so"], check=True)
     with open(plugins / "plugins.cfg", "a") as config:

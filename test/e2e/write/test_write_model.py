@@ -3,7 +3,7 @@
 Some steps fork or change a file from outside, and a third of the sequences end in a process that never closes its
 files. The statistics are those of the first process alone.
 
-The sequences are in writer/. H5JET_SEQUENCES sets their number, as `make model` does.
+The sequences are in support/writer/. H5JET_SEQUENCES sets their number, as `make model` does.
 """
 
 import json

@@ -1,4 +1,4 @@
-// A pipeline and one buffer in serial form, as test/codec_samples.py writes them.
+// A pipeline and one buffer in serial form, as test/support/codec_samples.py writes them.
 #pragma once
 
 #include <optional>

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <string_view>
 
-#include "test/codec_driver/case.h"
+#include "test/support/codec_driver/case.h"
 #include "test/unit/codec/support.h"
 
 int main(int argc, char** argv) try {

@@ -6,7 +6,7 @@ The pytest process itself always runs on stock HDF5, so it can make inputs and c
         with h5py.File(path) as f:
             return f["x"][...]
 
-    def test_read(jet, compare, path):   # fixtures of conftest.py
+    def test_read(jet, compare, path):   # fixtures of e2e/conftest.py
         run = jet.call(read_all, path, options="budget=8MiB")
         assert run.stats["reads_served"] == 1 and run.value.sum() == 42
         compare(read_all, path).assert_reads_served(1)   # runs both ways, and asserts equal results

@@ -1,4 +1,4 @@
-"""Failed writes and allocations inside one child process, through the library in fault_shim/."""
+"""Failed writes and allocations inside one child process, through the library of shims/fault_shim.cc."""
 
 import ctypes
 import functools

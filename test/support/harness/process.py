@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-BUILD = Path(__file__).resolve().parents[2] / os.environ.get("H5JET_BUILD", "build")
+BUILD = Path(__file__).resolve().parents[3] / os.environ.get("H5JET_BUILD", "build")
 PLUGINS = BUILD / "plugins"
 
 

@@ -1,7 +1,7 @@
 // Operations on chunks as they are stored.
 #include <dlfcn.h>
 
-#include "test/writer/sequence.h"
+#include "test/support/writer/sequence.h"
 
 namespace writer {
 namespace {

@@ -1,7 +1,7 @@
 // Operations that read, write and resize.
 #include <algorithm>
 
-#include "test/writer/sequence.h"
+#include "test/support/writer/sequence.h"
 
 namespace writer {
 namespace {

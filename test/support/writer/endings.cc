@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "test/writer/process.h"
-#include "test/writer/sequence.h"
-#include "test/writer/snapshot.h"
+#include "test/support/writer/process.h"
+#include "test/support/writer/sequence.h"
+#include "test/support/writer/snapshot.h"
 
 namespace writer {
 namespace {

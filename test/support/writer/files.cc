@@ -1,8 +1,8 @@
 // Operations that flush, mount, close and reopen files.
 #include <algorithm>
 
-#include "test/writer/sequence.h"
-#include "test/writer/snapshot.h"
+#include "test/support/writer/sequence.h"
+#include "test/support/writer/snapshot.h"
 
 namespace writer {
 

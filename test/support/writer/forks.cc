@@ -1,6 +1,6 @@
 // A forked child that looks at everything its parent has open, and must do the parent no harm.
-#include "test/writer/process.h"
-#include "test/writer/sequence.h"
+#include "test/support/writer/process.h"
+#include "test/support/writer/sequence.h"
 
 namespace writer {
 namespace {

@@ -1,4 +1,4 @@
-#include "test/writer/format.h"
+#include "test/support/writer/format.h"
 
 #include <zlib.h>
 

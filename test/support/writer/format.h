@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "test/writer/dice.h"
-#include "test/writer/model.h"
+#include "test/support/writer/dice.h"
+#include "test/support/writer/model.h"
 
 namespace writer {
 

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "test/writer/sequence.h"
-#include "test/writer/snapshot.h"
+#include "test/support/writer/sequence.h"
+#include "test/support/writer/snapshot.h"
 
 namespace writer {
 namespace {

@@ -1,4 +1,4 @@
-#include "test/writer/model.h"
+#include "test/support/writer/model.h"
 
 namespace writer {
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "test/writer/hdf5.h"
+#include "test/support/writer/hdf5.h"
 
 namespace writer {
 

@@ -1,7 +1,7 @@
 // Operations that create, open, close, link and copy datasets.
 #include <algorithm>
 
-#include "test/writer/sequence.h"
+#include "test/support/writer/sequence.h"
 
 namespace writer {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "test/writer/process.h"
-#include "test/writer/sequence.h"
+#include "test/support/writer/process.h"
+#include "test/support/writer/sequence.h"
 
 namespace writer {
 namespace {

@@ -1,4 +1,4 @@
-#include "test/writer/process.h"
+#include "test/support/writer/process.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdio>
 
-#include "test/writer/hdf5.h"
+#include "test/support/writer/hdf5.h"
 
 namespace writer {
 

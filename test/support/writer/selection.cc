@@ -1,4 +1,4 @@
-#include "test/writer/selection.h"
+#include "test/support/writer/selection.h"
 
 #include <algorithm>
 #include <cstring>

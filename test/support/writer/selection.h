@@ -1,8 +1,8 @@
 // Random selections, each with the list of the elements that it names.
 #pragma once
 
-#include "test/writer/dice.h"
-#include "test/writer/model.h"
+#include "test/support/writer/dice.h"
+#include "test/support/writer/model.h"
 
 namespace writer {
 

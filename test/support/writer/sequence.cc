@@ -1,6 +1,6 @@
-#include "test/writer/sequence.h"
+#include "test/support/writer/sequence.h"
 
-#include "test/writer/snapshot.h"
+#include "test/support/writer/snapshot.h"
 
 namespace writer {
 namespace {

@@ -6,8 +6,8 @@
 #include <list>
 #include <map>
 
-#include "test/writer/format.h"
-#include "test/writer/selection.h"
+#include "test/support/writer/format.h"
+#include "test/support/writer/selection.h"
 
 namespace writer {
 

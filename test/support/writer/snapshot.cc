@@ -1,4 +1,4 @@
-#include "test/writer/snapshot.h"
+#include "test/support/writer/snapshot.h"
 
 #include <glob.h>
 

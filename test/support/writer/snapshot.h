@@ -1,7 +1,7 @@
 // What a file should hold, written beside it for another process to check.
 #pragma once
 
-#include "test/writer/model.h"
+#include "test/support/writer/model.h"
 
 namespace writer {
 
