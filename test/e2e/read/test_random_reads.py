@@ -1,4 +1,4 @@
-"""Small reads at random get the rest of their range decoded ahead, but only while they keep reaching new chunks."""
+"""Random-access prefetching decodes the rest of the range of small reads, while they keep reaching new chunks."""
 
 import h5py
 import numpy as np
@@ -31,24 +31,30 @@ def test_reads_all_over_a_dataset_find_chunks_ready(compare, path):
     assert run.stats["misses"] == CHUNKS
 
 
-def test_guesses_stay_in_the_range_of_the_reads(compare, path):
+def test_prefetching_stays_in_the_range_of_the_reads(compare, path):
     run = compare(read_rows, path, 1000 + RANDOM // 2, options="threads=2")
+    run.assert_reads_served(len(RANDOM))
     assert CHUNKS // 4 < run.stats["read_ahead_used"] <= run.stats["read_ahead_started"] < CHUNKS // 2
 
 
-def test_guesses_end_when_no_new_chunk_is_read(compare, path):
+def test_prefetching_ends_when_no_new_chunk_is_read(compare, path):
     run = compare(read_rows, path, np.tile(RANDOM[:30], 10), options="threads=2")
+    run.assert_reads_served(30 * 10)
     assert run.stats["read_ahead_started"] <= 2 * (30 - 16)
 
 
 @pytest.mark.parametrize("options", ["threads=1", "threads=2,read_ahead=off", "threads=2,budget=16MiB"])
-def test_nothing_is_guessed_without_a_thread_or_room(compare, path, options):
-    assert compare(read_rows, path, RANDOM, options=options).stats["read_ahead_started"] == 0
+def test_nothing_is_prefetched_without_a_thread_or_room(compare, path, options):
+    run = compare(read_rows, path, RANDOM, options=options)
+    run.assert_reads_served(len(RANDOM))
+    assert run.stats["read_ahead_started"] == 0
 
 
-def test_nothing_is_guessed_while_each_chunk_is_read_once(compare, path):
+def test_nothing_is_prefetched_while_each_chunk_is_read_once(compare, path):
     rows = np.random.default_rng(3).permutation(CHUNKS)[:60] * ROWS_PER_CHUNK
-    assert compare(read_rows, path, rows, options="threads=2").stats["read_ahead_started"] == 0
+    run = compare(read_rows, path, rows, options="threads=2")
+    run.assert_reads_served(len(rows))
+    assert run.stats["read_ahead_started"] == 0
 
 
 def read_and_write_rows(path, rows):
@@ -66,6 +72,7 @@ def read_and_write_rows(path, rows):
         return seen, x[...]
 
 
-def test_guesses_never_hide_a_write_or_pass_a_shrunken_edge(compare, path):
+def test_prefetching_never_hides_a_write_or_passes_a_shrunken_edge(compare, path):
     run = compare(read_and_write_rows, path, RANDOM, options="threads=2")
-    assert run.stats["read_ahead_started"] > 0 and run.stats["reads_native"] == 0
+    run.assert_reads_served(len(RANDOM) + 1)
+    assert run.stats["read_ahead_started"] > 0

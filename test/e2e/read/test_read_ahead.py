@@ -1,4 +1,4 @@
-"""Read-ahead follows a walk or random samples, and gives up when there is neither."""
+"""Prefetching follows strided or random access, and stops when there is neither."""
 
 import contextlib
 import zlib
@@ -13,7 +13,7 @@ STEPS = 48
 CHUNKS = 64
 
 
-def walk(path, axis, indices):
+def read_slices(path, axis, indices):
     with h5py.File(path) as f:
         x = f["x"]
         return [zlib.crc32(x[(slice(None),) * axis + (index,)]) for index in indices]
@@ -39,40 +39,41 @@ def make_stack(folder, axis, thickness=1):
         (0, 3, 2),
     ],
 )
-def test_a_walk_along_any_axis_with_any_stride(compare, tmp_path, axis, thickness, stride):
+def test_strided_reads_are_prefetched_along_any_axis(compare, tmp_path, axis, thickness, stride):
     indices = range(STEPS * thickness)[::stride]
-    run = compare(walk, make_stack(tmp_path, axis, thickness), axis, indices, options="threads=2")
+    run = compare(read_slices, make_stack(tmp_path, axis, thickness), axis, indices, options="threads=2")
     run.assert_reads_served(len(indices))
     chunks_read = 2 * len({index // thickness for index in indices})
     assert run.stats["read_ahead_used"] >= chunks_read // 2
     assert run.stats["read_ahead_started"] <= chunks_read
 
 
-def test_it_stops_when_the_walk_turns_random(compare, tmp_path):
+def test_it_stops_when_strided_reads_turn_random(compare, tmp_path):
     path = make_file(tmp_path / "input.h5", np.resize(sample(10_007), (600, 16_384)), (1, 16_384))
     indices = [*range(20), *np.random.default_rng(0).permutation(range(100, 600))[:200].tolist()]
-    stats = compare(walk, path, 0, indices, options="threads=2").stats
-    assert stats["read_ahead_used"] > 0
-    assert stats["read_ahead_started"] < 20 + 80
+    run = compare(read_slices, path, 0, indices, options="threads=2")
+    run.assert_reads_served(len(indices))
+    assert run.stats["read_ahead_used"] > 0
+    assert run.stats["read_ahead_started"] < 20 + 80
 
 
 @pytest.mark.sanitize
 def test_it_stays_inside_a_small_budget(compare, tmp_path):
-    run = compare(walk, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,budget=2MiB")
+    run = compare(read_slices, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,budget=2MiB")
     run.assert_reads_served(STEPS)
     assert run.stats["read_ahead_used"] > 0
     assert run.stats["peak_bytes"] <= 2 << 20
 
 
 def test_it_can_be_switched_off(compare, tmp_path):
-    run = compare(walk, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,read_ahead=off")
+    run = compare(read_slices, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,read_ahead=off")
     run.assert_reads_served(STEPS)
     assert run.stats["read_ahead_started"] == 0
 
 
-def walk_and_change_what_lies_ahead():
+def read_rows_and_change_later_ones():
     results = []
-    with h5py.File(make_file("walk.h5", sample((STEPS, 16_384)), (1, 16_384), maxshape=(None, 16_384)), "r+") as f:
+    with h5py.File(make_file("a.h5", sample((STEPS, 16_384)), (1, 16_384), maxshape=(None, 16_384)), "r+") as f:
         x = f["x"]
         for index in range(STEPS - 8):
             results.append(zlib.crc32(x[index]))
@@ -85,8 +86,8 @@ def walk_and_change_what_lies_ahead():
 
 
 @pytest.mark.sanitize
-def test_chunks_read_ahead_are_not_stale_after_a_write_or_resize(compare):
-    run = compare(walk_and_change_what_lies_ahead, options="threads=2")
+def test_prefetched_chunks_are_not_stale_after_a_write_or_resize(compare):
+    run = compare(read_rows_and_change_later_ones, options="threads=2")
     run.assert_reads_served(STEPS - 8)
     assert run.stats["read_ahead_used"] > 0
 
@@ -109,7 +110,7 @@ def random_rows(count, chunks=CHUNKS):
 
 
 @pytest.mark.sanitize
-def test_random_samples_are_decoded_ahead_and_once(compare, tmp_path):
+def test_random_samples_are_prefetched_and_decoded_once(compare, tmp_path):
     rows = random_rows(8 * CHUNKS)
     run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, False, options="threads=2")
     run.assert_reads_served(len(rows))
@@ -135,7 +136,9 @@ def sample_shards(paths):
     return [read_samples(path, random_rows(4 * CHUNKS), False) for path in paths]
 
 
-def test_each_pass_over_shards_beyond_the_budget_is_decoded_ahead(jet, tmp_path):
+def test_each_pass_over_shards_beyond_the_budget_is_prefetched(jet, tmp_path):
     paths = [make_samples(tmp_path / f"{i}.h5") for i in range(16)]
-    once, twice = (jet.call(sample_shards, paths * n, options="threads=2,budget=64MiB").stats for n in (1, 2))
-    assert twice["read_ahead_started"] > 1.4 * once["read_ahead_started"] > 0
+    once, twice = (jet.call(sample_shards, paths * n, options="threads=2,budget=64MiB") for n in (1, 2))
+    once.assert_reads_served(len(paths) * 4 * CHUNKS)
+    twice.assert_reads_served(2 * len(paths) * 4 * CHUNKS)
+    assert twice.stats["read_ahead_started"] > 1.4 * once.stats["read_ahead_started"] > 0

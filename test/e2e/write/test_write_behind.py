@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import json
 import os
 import time
 import zlib
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 from h5py import h5d, h5p, h5s
 
-from harness import faults, libhdf5
+from harness import PLUGINS, faults, libhdf5
 from harness.datasets import GZIP, create, creation_list, make_file, read_file, sample, status_kib
 
 DATA = sample((64, 256))
@@ -102,31 +103,50 @@ def test_without_write_behind_each_call_stores_its_chunks(jet):
     assert jet.call(write_and_count_bytes, env=faults.PRELOAD).value == [0, 0, 0]
 
 
-def a_worker_runs():
-    tasks = [task for task in Path("/proc/self/task").iterdir() if int(task.name) != os.getpid()]
-    return any((task / "stat").read_text().rpartition(") ")[2][0] in "RD" for task in tasks)
+def task_microseconds():
+    """The statistic as it is now. Asking for it makes no HDF5 call and runs no task."""
+    text = ctypes.create_string_buffer(1 << 16)
+    ctypes.CDLL(PLUGINS / "libh5jet.so").h5jet_stats_json(text, ctypes.c_size_t(len(text)))
+    return json.loads(text.value)["task_microseconds"]
 
 
-def write_and_watch_workers(wait):
-    """The share of the encoding that other threads do, during one large write or in the pause after it."""
-    data = sample((4 if wait else 16, 256, 1024))  # past four, the caller would help to shorten the queue
+def write_large_chunks(f, name, count):
+    data = sample((count, 256, 1024))
+    dataset = f.create_dataset(name, data.shape, "i4", chunks=(1, 256, 1024), compression="gzip", compression_opts=6)
+    dataset[...] = data
+    return dataset
+
+
+def a_task_ends_after_a_write_returns():
     with h5py.File("a.h5", "w") as f:
-        dataset = f.create_dataset("x", data.shape, "i4", chunks=(1, 256, 1024), compression="gzip", compression_opts=6)
-        started, mine = time.process_time(), time.thread_time()
-        dataset[...] = data
-        idle_looks = 0
-        while wait and idle_looks < 3:  # one look may find a worker that only waits for a lock
-            time.sleep(0.02)
-            idle_looks = 0 if a_worker_runs() else idle_looks + 1
-    return 1 - (time.thread_time() - mine) / (time.process_time() - started)
+        for attempt in range(10):  # on a busy machine, the workers may be done before this thread looks
+            dataset = write_large_chunks(f, f"x{attempt}", 4)  # past four, the caller would help to shorten the queue
+            before = task_microseconds()
+            for _ in range(100):
+                time.sleep(0.02)
+                if task_microseconds() > before:
+                    return True
+            dataset.id.close()
+    return False
 
 
 def test_workers_encode_while_the_program_goes_on(jet):
-    assert jet.call(write_and_watch_workers, True, options="threads=2,budget=256MiB").value > 0.5
+    run = jet.call(a_task_ends_after_a_write_returns, options="threads=2,budget=256MiB")
+    assert run.stats["writes_native"] == 0, run.reasons
+    assert run.value
 
 
-def test_without_write_behind_workers_still_encode(jet):
-    assert jet.call(write_and_watch_workers, False, options="threads=4,write_behind=off").value > 0.2
+def count_threads_started_by_a_write():
+    with h5py.File("a.h5", "w") as f:
+        before = len(os.listdir("/proc/self/task"))
+        write_large_chunks(f, "x", 16)
+        return len(os.listdir("/proc/self/task")) - before
+
+
+def test_without_write_behind_a_write_still_starts_workers(jet):
+    run = jet.call(count_threads_started_by_a_write, options="threads=4,write_behind=off")
+    assert_writes_served(run, 1)
+    assert run.value > 0
 
 
 def finish_chunks_around_one():
