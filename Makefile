@@ -42,7 +42,7 @@ $(eval $(call environment,HDF5_1_10_ENV,hdf5-1.10,package/environments/hdf5-1.10
 $(eval $(call environment,HDF5_1_12_ENV,hdf5-1.12,package/environments/hdf5-1.12.yml))
 $(eval $(call environment,PACKAGING_ENV,packaging,package/environments/packaging.yml))
 
-.PHONY: help configure build build-all test model lint sanitize demo bench bench-space bench-codecs
+.PHONY: help configure build build-all check dev test model lint sanitize demo bench bench-space bench-codecs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +55,14 @@ build: configure ## Build the plugin into build/plugins, and the command into bu
 
 build-all: configure
 	cmake --build build
+
+check: build-all ## Run the unit tests and the quick end-to-end tests, on HDF5 1.14 alone
+	ctest --preset release
+	$(PYTHON) $(PYTEST) -m 'not slow'
+
+dev: $(MAIN_ENV) ## Build into build-dev/ with assertions, one file at a time, and run the tests of `make check` there
+	cmake --workflow --preset dev
+	H5JET_BUILD=build-dev $(PYTHON) $(PYTEST) -m 'not slow'
 
 test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests on HDF5 1.14 and 2
 	ctest --preset release

@@ -9,7 +9,7 @@ source:
 build:
   number: 0
   script:
-    # The one build that compiles each file alone, and so finds a missing include.
+    # Compiles each file alone, and so finds a missing include.
     - cmake -S . -B "$SRC_DIR/build-conda" -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_UNITY_BUILD=OFF
     - cmake --build "$SRC_DIR/build-conda" --parallel "$CPU_COUNT"
     - cmake --install "$SRC_DIR/build-conda"

@@ -22,6 +22,8 @@ from codec_samples import (
     samples,
 )
 
+pytestmark = pytest.mark.slow
+
 SMALL, LARGE = arrays(20), arrays(5000)
 SIZES = {"small": SMALL, "large": LARGE}
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from h5py import h5d, h5p, h5s, h5t
 
+pytestmark = pytest.mark.slow
+
 SHAPE, CHUNKS = (37, 50), (8, 16)
 EVERYTHING = np.s_[0:37, 0:50]
 SELECTIONS = [EVERYTHING, np.s_[3:30, 5:41], np.s_[1:37:3, 2:50:7], np.s_[9:10, 17:18]]

@@ -12,6 +12,8 @@ import pytest
 from harness import assert_same, libhdf5
 from harness.datasets import create, creation_list, outcome, read_file, sample
 
+pytestmark = pytest.mark.slow
+
 LZF, BLOSC, LZ4, BITSHUFFLE, ZSTD, BLOSC2, UNKNOWN = 32000, 32001, 32004, 32008, 32015, 32026, 40000
 # As a file stores them, for chunks of 1000 4-byte elements.
 PARAMETERS = {

@@ -8,6 +8,8 @@ import pytest
 
 from harness import faults
 
+pytestmark = pytest.mark.slow
+
 FILL = """
 def fill_disk_at(size):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def ones_on_disk(shape, chunks):
     return f"""

@@ -15,7 +15,7 @@ CPUS = sorted(os.sched_getaffinity(0))[:2]
 BOTH, FIRST, SECOND = set(CPUS), set(CPUS[:1]), set(CPUS[1:])
 MIB = 1 << 20
 
-pytestmark = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")]
 
 GNU = Path(sys.prefix, "lib", "libgomp.so.1")
 LLVM = next(Path("/usr/lib").glob("llvm-*/lib/libomp.so.5"), None)

@@ -16,6 +16,8 @@ from h5py import h5t
 from harness import libhdf5
 from harness.datasets import make_file, read_file, sample
 
+pytestmark = pytest.mark.slow
+
 DATA = sample((64, 128, 128))
 CHUNKS = (4, 64, 64)
 

@@ -10,6 +10,8 @@ import pytest
 from harness import PLUGINS
 from harness.datasets import make_file, sample
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("hdf5plugin")
 
 DEMO = [sys.executable, Path(__file__).parents[3] / "examples/demo/demo.py", "--plugins", PLUGINS]

@@ -8,6 +8,8 @@ import pytest
 
 from harness.datasets import make_file, read_file, sample, status_kib
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness.datasets import make_file, sample
 
-pytestmark = pytest.mark.sanitize
+pytestmark = [pytest.mark.slow, pytest.mark.sanitize]
 
 
 def checksums(path, parts):

@@ -8,6 +8,8 @@ import pytest
 
 from harness.datasets import read_prefilled
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("hdf5plugin")
 
 SLICES = 4

@@ -46,6 +46,7 @@ def read_around_the_damage(path):
         return {name: {key: outcome(f[name].__getitem__, part) for key, part in parts.items()} for name in f}
 
 
+@pytest.mark.slow
 def test_corrupt_and_truncated_chunks(compare, tmp_path):
     pipelines = [["deflate"], ["shuffle", "deflate"], ["fletcher32"], ["fletcher32", "deflate"]]
     pipelines.append(["shuffle", "deflate", "fletcher32"])

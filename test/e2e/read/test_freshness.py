@@ -11,7 +11,7 @@ from h5py import h5p
 from harness import libhdf5
 from harness.datasets import GZIP, create, creation_list, make_file, read_file, sample
 
-pytestmark = pytest.mark.sanitize
+pytestmark = [pytest.mark.slow, pytest.mark.sanitize]
 
 SHAPE, CHUNKS = (30, 40), (8, 16)
 SCENARIOS = []

@@ -3,6 +3,10 @@
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def run_suite(host, options=""):
     """Return the run, and what became of each test. The ros3 tests, which need a network, are left out."""

@@ -11,6 +11,8 @@ from h5py import h5s
 from harness import libhdf5
 from harness.datasets import FILTERS, create, creation_list, read_prefilled, sample
 
+pytestmark = pytest.mark.slow
+
 DATASETS, READS = 120, 10
 TYPES = ["u1", "<i2", ">i2", "<f4", ">u4", "<f8", "c16", "S3", "S11", "u1,>f4,S2"]
 

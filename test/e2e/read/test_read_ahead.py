@@ -136,6 +136,7 @@ def sample_shards(paths):
     return [read_samples(path, random_rows(4 * CHUNKS), False) for path in paths]
 
 
+@pytest.mark.slow
 def test_each_pass_over_shards_beyond_the_budget_is_prefetched(jet, tmp_path):
     paths = [make_samples(tmp_path / f"{i}.h5") for i in range(16)]
     once, twice = (jet.call(sample_shards, paths * n, options="threads=2,budget=64MiB") for n in (1, 2))

@@ -95,11 +95,13 @@ def read_every_pair(path):
 
 
 @pytest.mark.parametrize("options", ["", "threads=1"])
+@pytest.mark.slow
 def test_each_file_selection_into_each_memory_selection(compare, path, options):
     run = compare(read_every_pair, path, options=options)
     run.assert_reads_served(len(run.value))
 
 
+@pytest.mark.slow
 def test_long_selections_under_a_small_budget(compare, path):
     run = compare(read_every_pair, path, options="threads=3,budget=1MiB")
     # Only a list of points in memory must be held whole, to rule out that it names an element twice.

@@ -38,6 +38,7 @@ def chunk_index(dataset):
     return index.value
 
 
+@pytest.mark.slow
 def test_every_chunk_index_with_and_without_a_user_block(compare, tmp_path):
     paths, indexes = [], set()
     for libver, user_block in itertools.product(["earliest", "latest"], [0, 1024]):
@@ -169,6 +170,7 @@ def test_every_serial_driver(compare, tmp_path):
 
 
 @pytest.mark.parametrize("maxshape", [(2_000_000, 350), (None, 2_000_000)], ids=str)
+@pytest.mark.slow
 def test_a_mostly_empty_index_is_not_listed(compare, tmp_path, maxshape):
     with h5py.File(tmp_path / "x.h5", "w", libver="latest") as f:
         f.create_dataset("x", data=sample((300, 350)), chunks=(16, 16), maxshape=maxshape, **GZIP)

@@ -11,6 +11,8 @@ import pytest
 from harness import tool
 from harness.datasets import GZIP, sample
 
+pytestmark = pytest.mark.slow
+
 REFERENCE_ADDRESSES = re.compile(r"(?<=DATASET )\d+|(?<=GROUP )\d+|0x[0-9a-f]+")
 
 

@@ -15,6 +15,8 @@ from soak_steps import WEIGHTS, Steps
 
 from harness.datasets import status_kib
 
+pytestmark = pytest.mark.slow
+
 SECONDS = float(os.environ.get("H5JET_SOAK_SECONDS", 0))
 SEED = int(os.environ.get("H5JET_SOAK_SEED", 1))
 STEPS_PER_ROUND = 100

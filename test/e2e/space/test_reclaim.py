@@ -165,6 +165,7 @@ def test_a_file_too_old_for_swmr_is_still_served(jet, tmp_path):
         ("cache image", "skipped_format"),
     ],
 )
+@pytest.mark.slow
 def test_files_that_cannot_be_served_are_left_alone(jet, tmp_path, kind, counter):
     path = tmp_path / "x.h5"
     run = jet.call(delete_under, path, kind, options=ON)

@@ -10,6 +10,8 @@ from ledger_tools import ON, assert_holds, change, make, read_ledger, total
 
 from harness import BUILD, PLUGINS
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = f"{ON},section_classes={BUILD}/examples/large_holes.so small punched plain"
 
 

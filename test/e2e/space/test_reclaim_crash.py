@@ -14,6 +14,8 @@ from ledger_tools import ON, assert_holds, change, make, soil_holes, values
 
 from harness import BUILD
 
+pytestmark = pytest.mark.slow
+
 CRASHED = 77
 OLD_FORMAT = {"libver": ("earliest", "v110")}  # later ones refuse a file that was not closed, until h5clear has run
 

@@ -10,7 +10,7 @@ from ledger_tools import ON, assert_holds, change, counts, make, read_ledger, so
 
 from harness import libhdf5
 
-pytestmark = pytest.mark.sanitize
+pytestmark = [pytest.mark.slow, pytest.mark.sanitize]
 
 
 def delete_b_and_close(path, how):

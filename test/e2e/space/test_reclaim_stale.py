@@ -13,7 +13,7 @@ from ledger_tools import ON, assert_holds, change, counts, make, overwrite, read
 
 from harness import libhdf5, tool
 
-pytestmark = pytest.mark.sanitize
+pytestmark = [pytest.mark.slow, pytest.mark.sanitize]
 
 
 def add_e(jet, path):

@@ -11,6 +11,8 @@ from ledger_tools import ON, counts, overwrite, read_ledger, soil_holes, total
 
 from harness import assert_same
 
+pytestmark = pytest.mark.slow
+
 TURNS = int(os.environ.get("H5JET_TURNS", "30"))
 ALIGNMENTS = [(1, 1), (1, 1), (1, 24), (3000, 4096), (2048, 512)]
 CLASSES = ["small punched plain"] * 3 + ["plain", "punched small", "small plain"]

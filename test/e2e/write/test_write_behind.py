@@ -184,6 +184,7 @@ def write_budgets(budgets, pattern):
 
 
 @pytest.mark.parametrize("pattern", ["finished", "unfinished"])
+@pytest.mark.slow
 def test_ten_budgets_take_one_budget_of_memory_and_work_in_proportion(jet, pattern):
     run = jet.call(write_budgets, 10, pattern, options="budget=8MiB,threads=2")
     assert run.stats["writes_native"] == 0
@@ -220,6 +221,7 @@ def on_one_core(function, *arguments):
 
 
 @pytest.mark.parametrize("budget", ["1200KiB", "3MiB"])
+@pytest.mark.slow
 def test_the_file_does_not_depend_on_the_workers_timing(jet, budget):
     options = f"budget={budget},threads=3"
     runs = [
@@ -389,6 +391,7 @@ def look_in_every_way():
 
 
 @pytest.mark.sanitize
+@pytest.mark.slow
 def test_whatever_looks_sees_every_earlier_write(jet):
     run = jet.call(look_in_every_way)
     assert_writes_served(run, len(READERS) + len(QUERIES))
@@ -405,6 +408,7 @@ def write_many_datasets(count):
             f[str(number)][4:] = -number
 
 
+@pytest.mark.slow
 def test_more_closed_datasets_than_are_remembered(jet):
     assert_writes_served(jet.call(write_many_datasets, 1100), 2200)
     with h5py.File(jet.folder / "a.h5") as f:

@@ -75,6 +75,7 @@ def kill_writers(count):
     return [faults.in_fork(flush_and_die, seed)[0] for seed in range(count)]
 
 
+@pytest.mark.slow
 def test_a_writer_that_is_killed_after_a_flush_loses_nothing(jet):
     assert jet.call(kill_writers, 200, options="threads=2").value == [-signal.SIGKILL] * 200
     for seed in range(200):

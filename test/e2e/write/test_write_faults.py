@@ -13,6 +13,8 @@ import pytest
 from harness import faults, libhdf5
 from harness.datasets import GZIP, sample
 
+pytestmark = pytest.mark.slow
+
 OLD = np.full((8, 64), 7, "i4")  # so that every rewritten chunk grows, and moves
 NEW = sample((8, 64))
 CHUNKS = (2, 64)

@@ -8,6 +8,8 @@ import pytest
 
 from harness.datasets import GZIP, read_file
 
+pytestmark = pytest.mark.slow
+
 CHUNK, COUNT = 600, 3
 NOISE = np.random.default_rng(0).integers(0, 256, (COUNT, CHUNK), "u1")  # LZF gives up on it, and is skipped
 # 578 literal zeros in 19 runs, and a match that repeats the last one 22 times.

@@ -53,6 +53,7 @@ def check_with_stock(folder):
     assert int(run_writer(Host(folder, with_h5jet=False), "check").stdout) > BATCH
 
 
+@pytest.mark.slow
 def test_the_model_describes_stock(stock):
     tally = json.loads(run_writer(stock, "run", 0, 200, 0).stdout)
     check_with_stock(stock.folder)
@@ -72,7 +73,11 @@ def test_the_check_sees_a_lost_write(stock):
 
 
 @pytest.mark.parametrize(
-    "batch", [pytest.param(n, marks=[pytest.mark.sanitize] * (n < 3)) for n in range(-(-SEQUENCES // BATCH))]
+    "batch",
+    [
+        pytest.param(n, marks=[pytest.mark.sanitize] * (n < 3) + [pytest.mark.slow] * (n > 0))
+        for n in range(-(-SEQUENCES // BATCH))
+    ],
 )
 def test_sequences(jet, tmp_path, batch):
     options, fitting_bytes = SETTINGS[batch % len(SETTINGS)]
