@@ -82,8 +82,9 @@ SOAK_SEED ?= 1
 soak: build ## Mix random reads, writes, forks and reopenings for SOAK_SECONDS (1200), on 2 and on 64 threads
 	H5JET_SOAK_SECONDS=$(SOAK_SECONDS) H5JET_SOAK_SEED=$(SOAK_SEED) $(PYTHON) -m pytest -n 2 -rP test/e2e/soak
 
-lint: configure ## Run clang-format, clang-tidy, ruff and mypy
+lint: configure ## Run clang-format, the check of includes, clang-tidy, ruff and mypy
 	@clang-format --dry-run --Werror $(sources)
+	@$(PYTHON) .ci/check_includes.py $(sources)
 	@# The environment's compiler searches its include folder unasked, so CMake leaves that out of the commands.
 	run-clang-tidy -quiet -j $(JOBS) -p build -extra-arg=-isystem$(ENVS)/main/include
 	ruff check
