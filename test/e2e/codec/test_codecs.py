@@ -70,6 +70,7 @@ def test_h5jet_reads_what_stock_wrote(jet, tmp_path, codec):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("codec", ["zstd", "lz4", "bitshuffle", "blosc", "lzf"])
+@pytest.mark.slow
 def test_stock_reads_what_h5jet_wrote(jet, tmp_path, codec):
     variants(codec)  # skips here, and not in the child, if there is no plugin
     run = jet.call(write_cases, codec, tmp_path / "x.h5")
@@ -127,6 +128,7 @@ def write_and_read_rows(name):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("name", ["n-bit", "scale-offset", "zfp"])
+@pytest.mark.slow
 def test_other_filters_are_decoded_by_hdf5_and_cached(compare, name):
     if name == "zfp":
         pytest.importorskip("hdf5plugin")

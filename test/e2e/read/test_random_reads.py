@@ -6,7 +6,7 @@ import pytest
 
 from harness.datasets import make_file, sample
 
-pytestmark = pytest.mark.sanitize
+pytestmark = [pytest.mark.slow, pytest.mark.sanitize]
 
 CHUNKS, ROWS_PER_CHUNK, COLUMNS = 120, 32, 512
 RANDOM = np.random.default_rng(0).integers(0, CHUNKS * ROWS_PER_CHUNK, 900)

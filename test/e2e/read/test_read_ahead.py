@@ -27,6 +27,7 @@ def make_stack(folder, axis, thickness=1):
     return make_file(folder / "input.h5", np.resize(sample(10_007), shape), tuple(chunks))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("axis", "thickness", "stride"),
     [
