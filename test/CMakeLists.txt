@@ -14,7 +14,7 @@ foreach(module IN LISTS folders)
 endforeach()
 target_compile_definitions(base_test PRIVATE H5JET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(connector_test PRIVATE HDF5::HDF5)
-target_link_options(cache_test PRIVATE LINKER:--wrap=malloc)
+target_link_options(engine_test PRIVATE LINKER:--wrap=malloc)
 
 add_executable(codec_driver support/codec_driver/main.cc)
 target_link_libraries(codec_driver PRIVATE h5jet_codec)
