@@ -2,6 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_compile_options(-O1)  # more would take longer to compile than it saves
+# FindHDF5 passes on the NDEBUG that HDF5 was built with, but a test must agree with its module about assertions.
+add_compile_options($<$<CONFIG:Debug>:-UNDEBUG>)
 configure_file(.clang-tidy .clang-tidy COPYONLY)  # the units that CMake generates are in the build folder
 
 # One program for each folder of unit/, which tests the module of that name.
