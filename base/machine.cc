@@ -17,13 +17,13 @@ namespace {
 
 // The folders of the process's cgroup and of all its parents, in version 2 and in version 1 for `controller`.
 // A container that mounts its own cgroup at the top has only the last of them.
-std::vector<std::string> cgroup_folders(const Surroundings& surroundings, std::string_view controller) {
+std::vector<std::string> cgroup_folders(const Environment& environment, std::string_view controller) {
   std::vector<std::string> folders;
-  const std::string memberships = read_small_file(surroundings.root + "/proc/self/cgroup").value_or("");
+  const std::string memberships = read_small_file(environment.root + "/proc/self/cgroup").value_or("");
   for (const std::string_view line : split(memberships, '\n')) {
     const auto fields = split(line, ':');  // id:controllers:path, and the path may hold colons
     if (fields.size() < 3) continue;
-    std::string folder = surroundings.root + "/sys/fs/cgroup/";
+    std::string folder = environment.root + "/sys/fs/cgroup/";
     if (!fields[1].empty()) {
       if (std::ranges::count(split(fields[1], ','), controller) == 0) continue;
       folder.append(controller).append("/");
@@ -57,12 +57,12 @@ std::optional<std::uint64_t> slurm_tasks(std::string_view list, std::uint64_t no
   return std::nullopt;
 }
 
-unsigned cpu_quota(const Surroundings& surroundings) {
+unsigned cpu_quota(const Environment& environment) {
   std::uint64_t limit = UINT_MAX;
   const auto obey = [&](std::optional<std::uint64_t> quota, std::optional<std::uint64_t> period) {
     if (quota && period) limit = std::min(limit, ((*quota - 1) / *period) + 1);
   };
-  for (const std::string& folder : cgroup_folders(surroundings, "cpu")) {
+  for (const std::string& folder : cgroup_folders(environment, "cpu")) {
     obey(number_in(folder + "cpu.max", 0), number_in(folder + "cpu.max", 1));
     obey(number_in(folder + "cpu.cfs_quota_us"), number_in(folder + "cpu.cfs_period_us"));
   }
@@ -70,8 +70,8 @@ unsigned cpu_quota(const Surroundings& surroundings) {
 }
 
 // A sandbox may refuse to tell the affinity.
-unsigned own_cpus(const Surroundings& surroundings) {
-  return surroundings.cpus.any() ? static_cast<unsigned>(surroundings.cpus.count()) : surroundings.online_cpus;
+unsigned own_cpus(const Environment& environment) {
+  return environment.cpus.any() ? static_cast<unsigned>(environment.cpus.count()) : environment.online_cpus;
 }
 
 struct Ranks {
@@ -79,18 +79,18 @@ struct Ranks {
   const char* variable = nullptr;  // that announces them
 };
 
-std::optional<Ranks> announced_ranks(const Surroundings& surroundings) {
+std::optional<Ranks> announced_ranks(const Environment& environment) {
   // Open MPI, Hydra (MPICH and Intel MPI), MVAPICH and Cray. They go before Slurm, which sees only their daemons.
   for (const char* name :
        {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PMI_LOCAL_SIZE"}) {
-    if (const auto ranks = parse_integer(surroundings.variable(name), 1, UINT_MAX)) {
+    if (const auto ranks = parse_integer(environment.variable(name), 1, UINT_MAX)) {
       return Ranks{.count = static_cast<unsigned>(*ranks), .variable = name};
     }
   }
   // The job's task counts are also set for a batch script, which runs alone; only srun sets the step's.
   const char* name = "SLURM_STEP_TASKS_PER_NODE";
-  const std::uint64_t node = parse_integer(surroundings.variable("SLURM_NODEID")).value_or(0);
-  const auto tasks = slurm_tasks(surroundings.variable(name), node);
+  const std::uint64_t node = parse_integer(environment.variable("SLURM_NODEID")).value_or(0);
+  const auto tasks = slurm_tasks(environment.variable(name), node);
   return tasks ? std::optional(Ranks{.count = static_cast<unsigned>(*tasks), .variable = name}) : std::nullopt;
 }
 
@@ -106,9 +106,9 @@ std::optional<pid_t> find_launcher(const ProcessTree& tree, std::string_view var
 
 }  // namespace
 
-std::uint64_t memory_limit(const Surroundings& surroundings) {
-  std::uint64_t limit = surroundings.ram_bytes;
-  for (const std::string& folder : cgroup_folders(surroundings, "memory")) {
+std::uint64_t memory_limit(const Environment& environment) {
+  std::uint64_t limit = environment.ram_bytes;
+  for (const std::string& folder : cgroup_folders(environment, "memory")) {
     for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
       limit = std::min(limit, number_in(folder + file).value_or(limit));
     }
@@ -116,30 +116,30 @@ std::uint64_t memory_limit(const Surroundings& surroundings) {
   return limit;
 }
 
-unsigned cpus_per_process(const Surroundings& surroundings, unsigned processes) {
-  const unsigned quota = cpu_quota(surroundings);
-  const unsigned own = own_cpus(surroundings);
-  const std::optional<Ranks> ranks = announced_ranks(surroundings);
+unsigned cpus_per_process(const Environment& environment, unsigned processes) {
+  const unsigned quota = cpu_quota(environment);
+  const unsigned own = own_cpus(environment);
+  const std::optional<Ranks> ranks = announced_ranks(environment);
   if (!ranks || processes == 1) return std::min(own, quota) / processes;
 
   // The launcher has the CPUs of the whole job, however it binds the ranks. An even part of those is right even before
   // the other ranks have started. Counting the ranks that share these CPUs corrects it if they are crowded together.
-  const ProcessTree tree(surroundings.root);
+  const ProcessTree tree(environment.root);
   const std::optional<pid_t> launcher = find_launcher(tree, ranks->variable);
-  if (!launcher) return std::min(own, std::min(surroundings.online_cpus, quota) / processes);
-  const unsigned of_job = std::max(own, static_cast<unsigned>(surroundings.affinity_of(*launcher).count()));
-  const unsigned uncrowded = std::max(cpus_among(surroundings, tree.children(*launcher)), own / processes);
+  if (!launcher) return std::min(own, std::min(environment.online_cpus, quota) / processes);
+  const unsigned of_job = std::max(own, static_cast<unsigned>(environment.affinity_of(*launcher).count()));
+  const unsigned uncrowded = std::max(cpus_among(environment, tree.children(*launcher)), own / processes);
   return std::min(uncrowded, std::min(of_job, quota) / processes);
 }
 
-unsigned cpus_among(const Surroundings& surroundings, std::span<const pid_t> peers) {
+unsigned cpus_among(const Environment& environment, std::span<const pid_t> peers) {
   const auto sharing =
-      std::ranges::count_if(peers, [&](pid_t peer) { return surroundings.affinity_of(peer) == surroundings.cpus; });
-  return own_cpus(surroundings) / std::max(static_cast<unsigned>(sharing), 1U);
+      std::ranges::count_if(peers, [&](pid_t peer) { return environment.affinity_of(peer) == environment.cpus; });
+  return own_cpus(environment) / std::max(static_cast<unsigned>(sharing), 1U);
 }
 
-unsigned ranks_on_node(const Surroundings& surroundings) {
-  const std::optional<Ranks> ranks = announced_ranks(surroundings);
+unsigned ranks_on_node(const Environment& environment) {
+  const std::optional<Ranks> ranks = announced_ranks(environment);
   return ranks ? ranks->count : 1;
 }
 

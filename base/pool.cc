@@ -32,16 +32,16 @@ std::optional<Pool> find_pool(const ProcessTree& processes) {
   return pool;
 }
 
-unsigned threads_of_worker(const Surroundings& surroundings, const Settings& settings, const Pool& pool,
+unsigned threads_of_worker(const Environment& environment, const Settings& settings, const Pool& pool,
                            unsigned divisor) {
   // A worker that pinned itself before it loaded h5jet has counted only its own CPUs. The pool divides its parent's.
   unsigned of_pool = settings.threads;
-  Surroundings parents = surroundings;
-  parents.cpus = surroundings.affinity_of(pool.parent);
-  if (parents.cpus.count() > surroundings.cpus.count()) {
+  Environment parents = environment;
+  parents.cpus = environment.affinity_of(pool.parent);
+  if (parents.cpus.count() > environment.cpus.count()) {
     of_pool = std::max(of_pool, cpus_per_process(parents, settings.processes));
   }
-  return std::max(std::min(of_pool / divisor, cpus_among(surroundings, pool.workers)), 1U);
+  return std::max(std::min(of_pool / divisor, cpus_among(environment, pool.workers)), 1U);
 }
 
 }  // namespace h5jet

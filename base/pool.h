@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/process_tree.h"
 #include "base/settings.h"
-#include "base/surroundings.h"
 
 namespace h5jet {
 
@@ -21,7 +21,7 @@ struct Pool {
 std::optional<Pool> find_pool(const ProcessTree& processes);
 
 // The automatic threads of one worker. `divisor` counts the workers of this pool and of any pools around it.
-unsigned threads_of_worker(const Surroundings& surroundings, const Settings& settings, const Pool& pool,
+unsigned threads_of_worker(const Environment& environment, const Settings& settings, const Pool& pool,
                            unsigned divisor);
 
 }  // namespace h5jet

@@ -18,7 +18,7 @@ bool settings_are_fixed() noexcept { return loaded != nullptr; }
 
 const Settings& settings() {
   return made_once(
-      loaded, [] { return std::make_unique<const Settings>(load_settings(current_surroundings())); },
+      loaded, [] { return std::make_unique<const Settings>(load_settings(current_environment())); },
       [](const Settings& made) { std::ranges::for_each(made.problems, warn); });
 }
 

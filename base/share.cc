@@ -75,7 +75,7 @@ void review_pool(const Settings& whole, std::int64_t now) {
   }
   divisor = std::max(divisor, parents_divisor * static_cast<unsigned>(pool->workers.size()));
   lower_to(most_budget, std::max(whole.budget / divisor, kLeastBudgetInPool));
-  if (whole.automatic_threads) lower_to(most_threads, threads_of_worker(current_surroundings(), whole, *pool, divisor));
+  if (whole.automatic_threads) lower_to(most_threads, threads_of_worker(current_environment(), whole, *pool, divisor));
 }
 
 }  // namespace

@@ -16,9 +16,9 @@
 namespace h5jet {
 namespace {
 
-void apply_plugin_config(const Surroundings& surroundings, Settings& settings) {
-  if (surroundings.plugin_folder.empty()) return;
-  const std::string path = surroundings.plugin_folder + "/plugins.cfg";
+void apply_plugin_config(const Environment& environment, Settings& settings) {
+  if (environment.plugin_folder.empty()) return;
+  const std::string path = environment.plugin_folder + "/plugins.cfg";
   if (const auto text = read_small_file(path)) {
     apply_config(*text, path, settings);
   } else if (const int cause = errno; cause != ENOENT) {
@@ -26,8 +26,8 @@ void apply_plugin_config(const Surroundings& surroundings, Settings& settings) {
   }
 }
 
-void apply_named_config(const Surroundings& surroundings, Settings& settings) {
-  const std::string path = surroundings.variable("H5JET_CONFIG");
+void apply_named_config(const Environment& environment, Settings& settings) {
+  const std::string path = environment.variable("H5JET_CONFIG");
   if (path.empty()) return;
   if (const auto text = read_small_file(path)) {
     apply_config(*text, path, settings);
@@ -37,25 +37,25 @@ void apply_named_config(const Surroundings& surroundings, Settings& settings) {
   }
 }
 
-void fill_in_defaults(const Surroundings& surroundings, Settings& settings) {
+void fill_in_defaults(const Environment& environment, Settings& settings) {
   constexpr std::uint64_t kLargestDefaultBudget = 1024 * kMiB;
   settings.automatic_budget = settings.budget == kAutomaticSize;
   settings.automatic_threads = settings.threads == kAutomaticCount;
   settings.automatic_processes = settings.processes == kAutomaticCount;
-  if (settings.automatic_processes) settings.processes = ranks_on_node(surroundings);
+  if (settings.automatic_processes) settings.processes = ranks_on_node(environment);
   if (settings.automatic_budget) {
-    settings.budget = std::min(kLargestDefaultBudget, memory_limit(surroundings) / 10) / settings.processes;
+    settings.budget = std::min(kLargestDefaultBudget, memory_limit(environment) / 10) / settings.processes;
   }
   if (settings.automatic_threads) {
-    settings.threads = std::clamp(cpus_per_process(surroundings, settings.processes), 1U, kMostThreads);
+    settings.threads = std::clamp(cpus_per_process(environment, settings.processes), 1U, kMostThreads);
   }
 }
 
 // The report is written at exit, when the program may be in another directory.
-void anchor_stats_path(const Surroundings& surroundings, std::string& path) {
+void anchor_stats_path(const Environment& environment, std::string& path) {
   if (path.empty() || path == "stderr" || path.starts_with('/')) return;
   const bool at_home = path.starts_with("~/");
-  const std::string folder = at_home ? surroundings.variable("HOME") : surroundings.working_folder;
+  const std::string folder = at_home ? environment.variable("HOME") : environment.working_folder;
   if (folder.empty()) return;
   std::string escaped;
   for (const char letter : folder) escaped.append(letter == '%' ? 2 : 1, letter);
@@ -63,25 +63,25 @@ void anchor_stats_path(const Surroundings& surroundings, std::string& path) {
 }
 
 // Code is never loaded from the working directory.
-void anchor_class_libraries(const Surroundings& surroundings, std::vector<std::string>& names) {
+void anchor_class_libraries(const Environment& environment, std::vector<std::string>& names) {
   for (std::string& name : names) {
-    if (name.ends_with(".so") && !name.starts_with('/') && !surroundings.plugin_folder.empty()) {
-      name.insert(0, surroundings.plugin_folder + '/');
+    if (name.ends_with(".so") && !name.starts_with('/') && !environment.plugin_folder.empty()) {
+      name.insert(0, environment.plugin_folder + '/');
     }
   }
 }
 
 }  // namespace
 
-Settings load_settings(const Surroundings& surroundings, std::string_view last_options) {
+Settings load_settings(const Environment& environment, std::string_view last_options) {
   Settings settings{.budget = kAutomaticSize, .threads = kAutomaticCount, .processes = kAutomaticCount};
-  apply_plugin_config(surroundings, settings);
-  apply_named_config(surroundings, settings);
-  apply_options(surroundings.variable("H5JET_OPTIONS"), "H5JET_OPTIONS", settings);
+  apply_plugin_config(environment, settings);
+  apply_named_config(environment, settings);
+  apply_options(environment.variable("H5JET_OPTIONS"), "H5JET_OPTIONS", settings);
   apply_options(last_options, "H5JET_OPTIONS", settings);
-  fill_in_defaults(surroundings, settings);
-  anchor_stats_path(surroundings, settings.stats);
-  anchor_class_libraries(surroundings, settings.section_classes);
+  fill_in_defaults(environment, settings);
+  anchor_stats_path(environment, settings.stats);
+  anchor_class_libraries(environment, settings.section_classes);
   return settings;
 }
 

@@ -22,7 +22,7 @@ constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 
 // HDF5 would not start at all in these cases, or the program would lose its own connector.
-void check_surroundings() {
+void check_can_launch() {
   if (const std::string other = other_connector(); !other.empty()) {
     throw std::runtime_error("HDF5_VOL_CONNECTOR already names " + other + ", and HDF5 takes only one: unset it");
   }
@@ -50,9 +50,9 @@ std::string other_connector() {
 bool plugins_are_disabled() { return variable("HDF5_PLUGIN_PRELOAD") == "::"; }
 
 Settings plugin_settings(const std::string& options) {
-  Surroundings surroundings = current_surroundings();
-  surroundings.plugin_folder = plugin_folder();
-  return load_settings(surroundings, options);
+  Environment environment = current_environment();
+  environment.plugin_folder = plugin_folder();
+  return load_settings(environment, options);
 }
 
 Variables launch_variables(const std::string& program, const std::string& options) {
@@ -74,7 +74,7 @@ Variables launch_variables(const std::string& program, const std::string& option
 
 // The program takes this process's place, and so keeps its signals, its streams and its exit status.
 int run_program(const Arguments& arguments) {
-  check_surroundings();
+  check_can_launch();
   set_variables(launch_variables(arguments.program[0], arguments.options));
   const int cause = execute(arguments.program);
   warn("cannot run " + arguments.program[0] + ": " + error_text(cause));
@@ -82,7 +82,7 @@ int run_program(const Arguments& arguments) {
 }
 
 int print_environment(const Arguments& arguments) {
-  check_surroundings();
+  check_can_launch();
   const Variables variables = launch_variables(join(arguments.program, ""), arguments.options);
   if (arguments.json) {
     print(Json::object(std::vector<Json::Member>(variables.begin(), variables.end())).text());

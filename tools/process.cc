@@ -12,8 +12,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "base/environment.h"
 #include "base/messages.h"
-#include "base/surroundings.h"
 #include "base/text.h"
 
 namespace h5jet::tools {
@@ -52,7 +52,7 @@ Ended fork_and_read(const std::function<void(int)>& child) {
 
 }  // namespace
 
-std::string variable(const char* name) { return current_surroundings().variable(name); }
+std::string variable(const char* name) { return current_environment().variable(name); }
 
 void set_variables(const Variables& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);

@@ -18,19 +18,19 @@ inline CpuSet cpu_range(unsigned first, unsigned count) { return ~(~CpuSet() << 
 
 class FakeMachine : public testing::Test {
  protected:
-  [[nodiscard]] Settings load() const { return load_settings(surroundings); }
+  [[nodiscard]] Settings load() const { return load_settings(environment); }
 
   ScratchFolder root;
   std::map<std::string, std::string> variables;
   std::map<pid_t, CpuSet> affinities;
-  Surroundings surroundings{.variable = [this](const char* name) { return variables[name]; },
-                            .plugin_folder = root.path() + "/plugins",
-                            .working_folder = root.path() + "/work",
-                            .root = root.path(),
-                            .ram_bytes = 64 * kGiB,
-                            .online_cpus = 16,
-                            .cpus = cpu_range(0, 16),
-                            .affinity_of = [this](pid_t process) { return affinities[process]; }};
+  Environment environment{.variable = [this](const char* name) { return variables[name]; },
+                          .plugin_folder = root.path() + "/plugins",
+                          .working_folder = root.path() + "/work",
+                          .root = root.path(),
+                          .ram_bytes = 64 * kGiB,
+                          .online_cpus = 16,
+                          .cpus = cpu_range(0, 16),
+                          .affinity_of = [this](pid_t process) { return affinities[process]; }};
 };
 
 }  // namespace h5jet

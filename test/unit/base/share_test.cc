@@ -39,7 +39,7 @@ class Family : public FakeMachine {
   void bind(unsigned count, const std::vector<unsigned>& firsts) {
     pid_t child = kFirstChild;
     for (const unsigned first : firsts) affinities[child++] = cpu_range(first, count);
-    surroundings.cpus = affinities[kFirstChild];
+    environment.cpus = affinities[kFirstChild];
   }
 
   void set_quota(unsigned cpus) const {
@@ -103,7 +103,7 @@ class PoolWorkers : public Family {
   [[nodiscard]] unsigned threads(const Settings& settings) const {
     const Pool pool = find_pool(ProcessTree(root.path())).value();
     EXPECT_EQ(pool.workers.size(), 4U);
-    return threads_of_worker(surroundings, settings, pool, 4);
+    return threads_of_worker(environment, settings, pool, 4);
   }
 };
 

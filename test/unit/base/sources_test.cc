@@ -52,7 +52,7 @@ TEST_F(FakeMachine, TheShippedConfigAndTheManualHaveEveryKey) {
 
 TEST_F(FakeMachine, TheShippedConfigHoldsTheDefaults) {
   const Settings defaults = load();
-  surroundings.plugin_folder = H5JET_SOURCE_DIR;
+  environment.plugin_folder = H5JET_SOURCE_DIR;
   const auto values = [](const Settings& s) {
     return std::tuple(s.budget, s.threads, s.w0, s.read_ahead, s.write_behind, s.strict, s.stats, s.problems);
   };
@@ -64,7 +64,7 @@ TEST_F(FakeMachine, TheStatsPathBecomesAbsolute) {
     variables = {{"H5JET_OPTIONS", "stats=" + path}, {"HOME", "/home/me"}};
     return load().stats;
   };
-  surroundings.working_folder = "/data/50%pure";
+  environment.working_folder = "/data/50%pure";
   EXPECT_EQ(resolve("s.%p"), "/data/50%%pure/s.%p");
   EXPECT_EQ(resolve("~/s"), "/home/me/s");
   EXPECT_EQ(resolve("/s"), "/s");
@@ -73,7 +73,7 @@ TEST_F(FakeMachine, TheStatsPathBecomesAbsolute) {
 
 TEST_F(FakeMachine, TheBudgetIsATenthOfMemoryUpToOneGiB) {
   EXPECT_EQ(load().budget, kGiB);
-  surroundings.ram_bytes = 5 * kGiB;
+  environment.ram_bytes = 5 * kGiB;
   EXPECT_EQ(load().budget, 512 * kMiB);
 }
 
@@ -86,7 +86,7 @@ TEST_F(FakeMachine, CgroupV2LimitsIncludeTheParents) {
   root.write("sys/fs/cgroup/jobs/other/memory.max", "1000\n");
   EXPECT_EQ(load().budget, 200'000'000U);
   EXPECT_EQ(load().threads, 3U);
-  surroundings.cpus = cpu_range(0, 2);
+  environment.cpus = cpu_range(0, 2);
   EXPECT_EQ(load().threads, 2U);
 }
 
@@ -106,7 +106,7 @@ TEST_F(FakeMachine, CgroupV1LimitsHoldInAContainerThatSeesOnlyItsOwnGroup) {
 TEST_F(FakeMachine, LaunchersAnnounceTheRanks) {
   const auto ranks = [this](const std::map<std::string, std::string>& set) {
     variables = set;
-    return ranks_on_node(surroundings);
+    return ranks_on_node(environment);
   };
   EXPECT_EQ(ranks({{"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}, {"SLURM_STEP_TASKS_PER_NODE", "1(x2)"}}), 4U);
   EXPECT_EQ(ranks({{"MPI_LOCALNRANKS", "6"}}), 6U);
@@ -126,12 +126,12 @@ TEST_F(FakeMachine, ProcessesShareOnlyTheDefaults) {
   EXPECT_EQ(share("processes=32,budget=2G,threads=5"), std::pair(2 * kGiB, 5U));
 }
 
-TEST(CurrentSurroundings, DescribeThisProcess) {
-  const Surroundings surroundings = current_surroundings();
-  EXPECT_EQ(surroundings.working_folder, std::filesystem::current_path());
-  EXPECT_TRUE(std::filesystem::exists(surroundings.plugin_folder + "/base_test"));
-  EXPECT_GT(memory_limit(surroundings), 16 * kMiB);
-  EXPECT_GE(cpus_per_process(surroundings, 1), 1U);
+TEST(CurrentEnvironment, DescribesThisProcess) {
+  const Environment environment = current_environment();
+  EXPECT_EQ(environment.working_folder, std::filesystem::current_path());
+  EXPECT_TRUE(std::filesystem::exists(environment.plugin_folder + "/base_test"));
+  EXPECT_GT(memory_limit(environment), 16 * kMiB);
+  EXPECT_GE(cpus_per_process(environment, 1), 1U);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "base/surroundings.h"
+#include "base/environment.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -39,7 +39,7 @@ std::uint64_t system_value(int name) { return static_cast<std::uint64_t>(std::ma
 
 }  // namespace
 
-Surroundings current_surroundings() {
+Environment current_environment() {
   return {.variable = environment_variable,
           .plugin_folder = plugin_folder(),
           .working_folder = working_folder(),

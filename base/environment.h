@@ -1,4 +1,4 @@
-// All that the settings depend on, as plain data that a test or a launcher can change.
+// The variables, folders and hardware that the settings depend on, as data that a test or a launcher can replace.
 #pragma once
 
 #include <cstdint>
@@ -9,17 +9,17 @@
 
 namespace h5jet {
 
-struct Surroundings {
-  std::function<std::string(const char* name)> variable;  // of the environment; empty if unset
+struct Environment {
+  std::function<std::string(const char* name)> variable;  // like getenv; empty if unset
   std::string plugin_folder;                              // empty if unknown
   std::string working_folder;                             // empty if unknown
   std::string root;                                       // goes before /proc and /sys
   std::uint64_t ram_bytes = 0;
   unsigned online_cpus = 1;
   CpuSet cpus;                                       // this process's, by affinity, before any pinning by OpenMP
-  std::function<CpuSet(pid_t process)> affinity_of;  // another's; empty if unknown
+  std::function<CpuSet(pid_t process)> affinity_of;  // another process's CPUs; empty if unknown
 };
 
-Surroundings current_surroundings();
+Environment current_environment();
 
 }  // namespace h5jet
