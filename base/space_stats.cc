@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <vector>
 
 namespace h5jet {
 namespace {
@@ -20,11 +21,11 @@ struct NamedTally {
 constinit std::array<std::atomic<std::uint64_t>, kNames.size()> space_counters{};
 constinit std::atomic<NamedTally*> classes{nullptr};
 
-std::string to_json(const ClassTally& tally) {
-  return "{\"reused_bytes\": " + std::to_string(tally.reused_bytes) +
-         ", \"trimmed_bytes\": " + std::to_string(tally.trimmed_bytes) +
-         ", \"punched_bytes\": " + std::to_string(tally.punched_bytes) +
-         ", \"faults\": " + std::to_string(tally.faults) + '}';
+Json to_json(const ClassTally& tally) {
+  return Json::object({{"reused_bytes", tally.reused_bytes.load()},
+                       {"trimmed_bytes", tally.trimmed_bytes.load()},
+                       {"punched_bytes", tally.punched_bytes.load()},
+                       {"faults", tally.faults.load()}});
 }
 
 }  // namespace
@@ -47,16 +48,15 @@ ClassTally& tally_of_class(std::string_view name) {
   }
 }
 
-std::string space_stats_json() {
-  std::string json = "{";
-  for (std::size_t i = 0; i < space_counters.size(); ++i) {
-    json += '"' + std::string(kNames[i]) + "\": " + std::to_string(space_counters[i]) + ", ";
-  }
-  json += "\"classes\": {";
+Json space_stats_json() {
+  std::vector<Json::Member> report;
+  for (std::size_t i = 0; i < space_counters.size(); ++i) report.emplace_back(kNames[i], space_counters[i].load());
+  std::vector<Json::Member> by_class;
   for (const NamedTally* entry = classes; entry != nullptr; entry = entry->next) {
-    json += (json.ends_with('{') ? "\"" : ", \"") + entry->name + "\": " + to_json(entry->tally);
+    by_class.emplace_back(entry->name, to_json(entry->tally));
   }
-  return json + "}}";
+  report.emplace_back("classes", Json::object(by_class));
+  return Json::object(report);
 }
 
 void reset_space_stats() noexcept {

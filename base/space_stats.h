@@ -3,8 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <string>
 #include <string_view>
+
+#include "base/json.h"
 
 namespace h5jet {
 
@@ -45,9 +46,9 @@ struct ClassTally {
 // All of these are lock-free and safe from any thread.
 void count(SpaceCounter counter, std::uint64_t amount = 1) noexcept;
 std::uint64_t value_of(SpaceCounter counter) noexcept;
-ClassTally& tally_of_class(std::string_view name);  // lives as long as the process; the name needs no JSON escapes
+ClassTally& tally_of_class(std::string_view name);  // lives as long as the process
 
-std::string space_stats_json();
+Json space_stats_json();
 void reset_space_stats() noexcept;
 
 }  // namespace h5jet

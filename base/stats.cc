@@ -5,7 +5,9 @@
 #include <array>
 #include <atomic>
 #include <exception>
+#include <vector>
 
+#include "base/json.h"
 #include "base/messages.h"
 #include "base/report.h"
 #include "base/settings.h"
@@ -43,10 +45,6 @@ void reset_counts_in_child() {
 
 [[gnu::constructor]] void reset_counts_at_fork() { pthread_atfork(nullptr, nullptr, reset_counts_in_child); }
 
-std::string member(std::string_view name, std::uint64_t value) {
-  return '"' + std::string(name) + "\": " + std::to_string(value);
-}
-
 }  // namespace
 
 void count(Counter counter, std::uint64_t amount) noexcept {
@@ -70,16 +68,17 @@ std::string_view name_of(Reason reason) noexcept { return kReasonNames[static_ca
 std::string_view explain(Reason reason) noexcept { return kExplanations[static_cast<std::size_t>(reason)]; }
 
 std::string stats_json() {
-  std::string json = "{";
-  for (std::size_t i = 0; i < counters.size(); ++i) json += member(kCounterNames[i], counters[i].value) + ", ";
-  json += member("budget_bytes", current_share().budget) + ", " + member("threads", current_share().threads);
-  if (settings().reclaim) json += ", \"reclaim\": " + space_stats_json();
-  json += ", \"native_reasons\": {";
+  std::vector<Json::Member> report;
+  for (std::size_t i = 0; i < counters.size(); ++i) report.emplace_back(kCounterNames[i], counters[i].value.load());
+  report.emplace_back("budget_bytes", current_share().budget);
+  report.emplace_back("threads", current_share().threads);
+  if (settings().reclaim) report.emplace_back("reclaim", space_stats_json());
+  std::vector<Json::Member> native_reasons;
   for (std::size_t i = 0; i < reasons.size(); ++i) {
-    const std::uint64_t times = reasons[i].value;
-    if (times != 0) json += (json.ends_with('{') ? "" : ", ") + member(kReasonNames[i], times);
+    if (const std::uint64_t times = reasons[i].value; times != 0) native_reasons.emplace_back(kReasonNames[i], times);
   }
-  return json + "}}";
+  report.emplace_back("native_reasons", Json::object(native_reasons));
+  return Json::object(report).text();
 }
 
 void report_stats() noexcept {

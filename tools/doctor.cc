@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "tools/commands.h"
 #include "tools/format.h"
 #include "tools/installation.h"
-#include "tools/json.h"
 #include "tools/launch.h"
 #include "tools/output.h"
 #include "tools/paths.h"

@@ -1,7 +1,7 @@
+#include "base/json.h"
 #include "tools/commands.h"
 #include "tools/file_check.h"
 #include "tools/format.h"
-#include "tools/json.h"
 #include "tools/launch.h"
 #include "tools/output.h"
 #include "tools/survey.h"

@@ -3,13 +3,12 @@
 #include <cerrno>
 #include <stdexcept>
 
+#include "base/json.h"
 #include "base/messages.h"
 #include "base/sources.h"
 #include "base/text.h"
 #include "tools/commands.h"
-#include "tools/format.h"
 #include "tools/installation.h"
-#include "tools/json.h"
 #include "tools/output.h"
 #include "tools/paths.h"
 #include "tools/search.h"

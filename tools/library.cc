@@ -6,6 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "base/text.h"
 #include "connector/host/errors.h"
 #include "tools/format.h"
 #include "tools/installation.h"

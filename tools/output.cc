@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "tools/format.h"
+#include "base/text.h"
 
 namespace h5jet::tools {
 

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "freespace/inspect.h"
 #include "tools/commands.h"
 #include "tools/file_check.h"
 #include "tools/format.h"
-#include "tools/json.h"
 #include "tools/output.h"
 #include "tools/usage.h"
 

@@ -3,11 +3,12 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/json.h"
 #include "base/messages.h"
+#include "base/text.h"
 #include "tools/commands.h"
 #include "tools/file_check.h"
 #include "tools/format.h"
-#include "tools/json.h"
 #include "tools/launch.h"
 #include "tools/output.h"
 #include "tools/progress.h"

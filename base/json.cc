@@ -1,11 +1,11 @@
-#include "tools/json.h"
+#include "base/json.h"
 
-#include "tools/format.h"
+#include "base/text.h"
 
-namespace h5jet::tools {
+namespace h5jet {
 
 // A byte that is not UTF-8 becomes a lone surrogate, as in Python's file names.
-Json::Json(std::string_view value) { text_ = '"' + escaped(value, "\"\\", "\\u%04x", "\\udc%02x") + '"'; }
+Json::Json(std::string_view value) { text_ = '"' + escaped(value, "\"\\", "\\u00", "\\udc") + '"'; }
 
 Json Json::object(std::span<const Member> members) {
   std::vector<std::string> parts;
@@ -17,4 +17,4 @@ Json Json::object(std::span<const Member> members) {
 
 Json Json::object(std::initializer_list<Member> members) { return object(std::span(members)); }
 
-}  // namespace h5jet::tools
+}  // namespace h5jet

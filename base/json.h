@@ -1,4 +1,4 @@
-// Output for programs.
+// Writes JSON, for the statistics and the command's --json output.
 #pragma once
 
 #include <concepts>
@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "tools/format.h"
+#include "base/text.h"
 
-namespace h5jet::tools {
+namespace h5jet {
 
 class Json {
  public:
@@ -39,4 +39,4 @@ class Json {
   std::string text_;
 };
 
-}  // namespace h5jet::tools
+}  // namespace h5jet
