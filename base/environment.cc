@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdlib>
-#include <string_view>
+#include <system_error>
 
 #include "base/openmp.h"
 
@@ -20,19 +18,16 @@ std::string environment_variable(const char* name) {
 }
 
 // The loader keeps a relative name as it was given, so this holds only until the program changes directory.
-std::string plugin_folder() {
+std::filesystem::path plugin_folder() {
   static const char anchor = 0;
   Dl_info library{};
-  if (dladdr(&anchor, &library) == 0 || library.dli_fname == nullptr) return "";
-  const std::string_view path = library.dli_fname;
-  const std::size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return "";
-  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+  if (dladdr(&anchor, &library) == 0 || library.dli_fname == nullptr) return {};
+  return std::filesystem::path(library.dli_fname).parent_path();
 }
 
-std::string working_folder() {
-  std::array<char, PATH_MAX> path{};
-  return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+std::filesystem::path working_folder() {
+  std::error_code ignored;
+  return std::filesystem::current_path(ignored);
 }
 
 std::uint64_t system_value(int name) { return static_cast<std::uint64_t>(std::max(sysconf(name), 1L)); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <string>
 
@@ -11,9 +12,9 @@ namespace h5jet {
 
 struct Environment {
   std::function<std::string(const char* name)> variable;  // like getenv; empty if unset
-  std::string plugin_folder;                              // empty if unknown
-  std::string working_folder;                             // empty if unknown
-  std::string root;                                       // goes before /proc and /sys
+  std::filesystem::path plugin_folder;                    // empty if unknown
+  std::filesystem::path working_folder;                   // empty if unknown
+  std::filesystem::path root = "/";                       // holds proc/ and sys/
   std::uint64_t ram_bytes = 0;
   unsigned online_cpus = 1;
   CpuSet cpus;                                       // this process's, by affinity, before any pinning by OpenMP

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,27 +18,28 @@ namespace {
 
 // The folders of the process's cgroup and of all its parents, in version 2 and in version 1 for `controller`.
 // A container that mounts its own cgroup at the top has only the last of them.
-std::vector<std::string> cgroup_folders(const Environment& environment, std::string_view controller) {
-  std::vector<std::string> folders;
-  const std::string memberships = read_small_file(environment.root + "/proc/self/cgroup").value_or("");
+std::vector<std::filesystem::path> cgroup_folders(const Environment& environment, std::string_view controller) {
+  std::vector<std::filesystem::path> folders;
+  const std::string memberships = read_small_file(environment.root / "proc/self/cgroup").value_or("");
   for (const std::string_view line : split(memberships, '\n')) {
     const auto fields = split(line, ':');  // id:controllers:path, and the path may hold colons
     if (fields.size() < 3) continue;
-    std::string folder = environment.root + "/sys/fs/cgroup/";
+    std::filesystem::path folder = environment.root / "sys/fs/cgroup";
     if (!fields[1].empty()) {
       if (std::ranges::count(split(fields[1], ','), controller) == 0) continue;
-      folder.append(controller).append("/");
+      folder /= controller;
     }
     folders.push_back(folder);
-    for (const std::string_view name : split(line.substr(fields[0].size() + fields[1].size() + 2), '/')) {
-      if (!name.empty()) folders.push_back(folder.append(name).append("/"));
+    const std::filesystem::path cgroup = line.substr(fields[0].size() + fields[1].size() + 2);
+    for (const std::filesystem::path& name : cgroup.relative_path()) {
+      if (!name.empty()) folders.push_back(folder /= name);
     }
   }
   return folders;
 }
 
 // One of the numbers in a cgroup's file. There is none where the file says "max" or -1.
-std::optional<std::uint64_t> number_in(const std::string& path, std::size_t position = 0) {
+std::optional<std::uint64_t> number_in(const std::filesystem::path& path, std::size_t position = 0) {
   const std::string text = read_small_file(path).value_or("");
   const auto words = split(trim(text), ' ');
   return position < words.size() ? parse_integer(words[position], 1) : std::nullopt;
@@ -62,9 +64,9 @@ unsigned cpu_quota(const Environment& environment) {
   const auto obey = [&](std::optional<std::uint64_t> quota, std::optional<std::uint64_t> period) {
     if (quota && period) limit = std::min(limit, ((*quota - 1) / *period) + 1);
   };
-  for (const std::string& folder : cgroup_folders(environment, "cpu")) {
-    obey(number_in(folder + "cpu.max", 0), number_in(folder + "cpu.max", 1));
-    obey(number_in(folder + "cpu.cfs_quota_us"), number_in(folder + "cpu.cfs_period_us"));
+  for (const std::filesystem::path& folder : cgroup_folders(environment, "cpu")) {
+    obey(number_in(folder / "cpu.max", 0), number_in(folder / "cpu.max", 1));
+    obey(number_in(folder / "cpu.cfs_quota_us"), number_in(folder / "cpu.cfs_period_us"));
   }
   return static_cast<unsigned>(limit);
 }
@@ -108,9 +110,9 @@ std::optional<pid_t> find_launcher(const ProcessTree& tree, std::string_view var
 
 std::uint64_t memory_limit(const Environment& environment) {
   std::uint64_t limit = environment.ram_bytes;
-  for (const std::string& folder : cgroup_folders(environment, "memory")) {
+  for (const std::filesystem::path& folder : cgroup_folders(environment, "memory")) {
     for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
-      limit = std::min(limit, number_in(folder + file).value_or(limit));
+      limit = std::min(limit, number_in(folder / file).value_or(limit));
     }
   }
   return limit;

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,8 +21,8 @@ class ProcessTree {
     bool forked_without_exec = false;
   };
 
-  // `root` goes before /proc.
-  explicit ProcessTree(std::string root) : root_(std::move(root)) {}
+  // `root` holds proc/. It is / except in tests.
+  explicit ProcessTree(std::filesystem::path root) : root_(std::move(root)) {}
 
   // Nothing if the process has ended.
   [[nodiscard]] std::optional<Status> status(pid_t process) const;
@@ -35,9 +36,9 @@ class ProcessTree {
   [[nodiscard]] bool started_with(pid_t process, std::string_view variable) const;
 
  private:
-  [[nodiscard]] std::string folder(pid_t process) const;
+  [[nodiscard]] std::filesystem::path folder(pid_t process) const;
 
-  std::string root_;
+  std::filesystem::path root_;
 };
 
 }  // namespace h5jet

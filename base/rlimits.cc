@@ -46,8 +46,8 @@ std::size_t thread_stack_bytes() noexcept {
   return bytes;
 }
 
-Share share_within(const MemoryRlimits& limits, std::size_t stack_bytes, const std::string& root) {
-  const std::string status = read_small_file(root + "/proc/self/status").value_or("");
+Share share_within(const MemoryRlimits& limits, std::size_t stack_bytes, const std::filesystem::path& root) {
+  const std::string status = read_small_file(root / "proc/self/status").value_or("");
   Share share{.budget = SIZE_MAX, .threads = kMostThreads};
   const auto obey = [&](rlim_t limit, std::string_view usage, std::size_t bytes_per_worker) {
     if (limit == RLIM_INFINITY) return;

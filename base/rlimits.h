@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include <cstddef>
-#include <string>
+#include <filesystem>
 
 #include "base/share.h"
 
@@ -24,7 +24,7 @@ MemoryRlimits current_rlimits() noexcept;
 std::size_t thread_stack_bytes() noexcept;
 
 // The largest share for a process with these limits: a tenth of the room that they leave now for the budget, and
-// another tenth for the workers. `root` goes before /proc.
-Share share_within(const MemoryRlimits& limits, std::size_t stack_bytes, const std::string& root);
+// another tenth for the workers. `root` holds proc/, and is / except in tests.
+Share share_within(const MemoryRlimits& limits, std::size_t stack_bytes, const std::filesystem::path& root);
 
 }  // namespace h5jet

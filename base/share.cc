@@ -58,7 +58,7 @@ std::int64_t milliseconds() {
 void review_rlimits() {
   const MemoryRlimits limits = current_rlimits();
   if (limits == seen_rlimits) return;
-  const Share share = share_within(limits, thread_stack_bytes(), "");
+  const Share share = share_within(limits, thread_stack_bytes(), "/");
   lower_to(most_budget, share.budget);
   lower_to(most_threads, share.threads);
   seen_rlimits = limits;
@@ -68,7 +68,7 @@ void review_pool(const Settings& whole, std::int64_t now) {
   if (now < next_pool_count) return;
   next_pool_count = now + pool_pause;
   pool_pause = std::min(2 * pool_pause, kLongestPause);
-  const std::optional<Pool> pool = find_pool(ProcessTree(""));
+  const std::optional<Pool> pool = find_pool(ProcessTree("/"));
   if (!pool) {
     next_pool_count = kNever;
     return;

@@ -18,7 +18,7 @@ namespace {
 
 void apply_plugin_config(const Environment& environment, Settings& settings) {
   if (environment.plugin_folder.empty()) return;
-  const std::string path = environment.plugin_folder + "/plugins.cfg";
+  const std::string path = environment.plugin_folder / "plugins.cfg";
   if (const auto text = read_small_file(path)) {
     apply_config(*text, path, settings);
   } else if (const int cause = errno; cause != ENOENT) {
@@ -55,7 +55,7 @@ void fill_in_defaults(const Environment& environment, Settings& settings) {
 void anchor_stats_path(const Environment& environment, std::string& path) {
   if (path.empty() || path == "stderr" || path.starts_with('/')) return;
   const bool at_home = path.starts_with("~/");
-  const std::string folder = at_home ? environment.variable("HOME") : environment.working_folder;
+  const std::string folder = at_home ? environment.variable("HOME") : environment.working_folder.string();
   if (folder.empty()) return;
   std::string escaped;
   for (const char letter : folder) escaped.append(letter == '%' ? 2 : 1, letter);
@@ -65,9 +65,7 @@ void anchor_stats_path(const Environment& environment, std::string& path) {
 // Code is never loaded from the working directory.
 void anchor_class_libraries(const Environment& environment, std::vector<std::string>& names) {
   for (std::string& name : names) {
-    if (name.ends_with(".so") && !name.starts_with('/') && !environment.plugin_folder.empty()) {
-      name.insert(0, environment.plugin_folder + '/');
-    }
+    if (name.ends_with(".so")) name = environment.plugin_folder / name;  // an absolute name stays as it is
   }
 }
 

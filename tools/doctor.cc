@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kUseLauncher = "start the program with `h5jet run --`, or use `eval \"$(h5jet env)\"`";
 
 struct Diagnosis {
-  std::string plugin = plugin_folder() + '/' + kPluginName;
+  std::string plugin = plugin_folder() / kPluginName;
   bool enabled = variable("HDF5_VOL_CONNECTOR").starts_with("h5jet");
   Settings settings;
   std::vector<Probe> libraries;
@@ -53,7 +53,7 @@ void check_variables(Diagnosis& diagnosis) {
                         "remove it from HDF5_PLUGIN_PATH"});
   }
   if (!diagnosis.enabled) return;
-  const auto has_plugin = [](const std::string& folder) { return exists(folder + '/' + kPluginName); };
+  const auto has_plugin = [](const fs::path& folder) { return path_exists(folder / kPluginName); };
   if (std::ranges::none_of(search, has_plugin)) {
     problems.push_back({"HDF5_VOL_CONNECTOR names h5jet, but HDF5_PLUGIN_PATH lacks its folder, so HDF5 will not start",
                         kUseLauncher});

@@ -10,17 +10,21 @@
 
 namespace h5jet::tools {
 
-std::string own_prefix() { return parent_of(parent_of(resolved("/proc/self/exe"))); }
+fs::path own_prefix() {
+  // Absolute even without /proc, so that the plugin is never taken from the working directory.
+  return "/" / resolved("/proc/self/exe").parent_path().parent_path();
+}
 
-std::string plugin_folder() {
-  for (const char* place : {"/lib/h5jet", "/plugins"}) {
-    if (std::string folder = own_prefix() + place; exists(folder + '/' + kPluginName)) return folder;
+fs::path plugin_folder() {
+  const fs::path prefix = own_prefix();
+  for (const char* place : {"lib/h5jet", "plugins"}) {
+    if (path_exists(prefix / place / kPluginName)) return prefix / place;
   }
-  throw std::runtime_error("the plugin is missing from " + own_prefix() + "/lib/h5jet: install h5jet again");
+  throw std::runtime_error("the plugin is missing from " + (prefix / "lib/h5jet").string() + ": install h5jet again");
 }
 
 std::uint64_t plugin_counter(const std::string& name) {
-  void* plugin = dlopen((plugin_folder() + '/' + kPluginName).c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  void* plugin = dlopen((plugin_folder() / kPluginName).c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (plugin == nullptr) return 0;
   const auto stats = reinterpret_cast<decltype(&h5jet_stats_json)>(dlsym(plugin, "h5jet_stats_json"));
   if (stats == nullptr) throw std::runtime_error("the plugin has no h5jet_stats_json: install h5jet again");

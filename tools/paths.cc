@@ -1,42 +1,44 @@
 #include "tools/paths.h"
 
 #include <glob.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
+#include <system_error>
 
 namespace h5jet::tools {
 
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
-bool is_folder(const std::string& path) { return exists(path + "/."); }
-
-bool same_place(const std::string& first, const std::string& second) {
-  return exists(first) && resolved(first) == resolved(second);
+bool path_exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
 }
 
-std::string resolved(const std::string& path) {
-  std::array<char, PATH_MAX> result{};
-  return realpath(path.c_str(), result.data()) != nullptr ? result.data() : "";
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path / ".", ignored);  // the dot makes it fail for a folder that cannot be entered
 }
 
-std::string parent_of(const std::string& path) { return path.substr(0, std::min(path.rfind('/'), path.size())); }
+bool same_place(const fs::path& first, const fs::path& second) {
+  std::error_code ignored;
+  return fs::equivalent(first, second, ignored);
+}
 
-std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+fs::path resolved(const fs::path& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
 
-void add_matches(Paths& found, const std::string& folder, const std::string& pattern) {
+void add_existing(Paths& found, const fs::path& path) {
+  const std::string canonical = resolved(path);
+  if (!canonical.empty() && std::ranges::count(found, canonical) == 0) found.push_back(canonical);
+}
+
+void add_matches(Paths& found, const fs::path& folder, const fs::path& pattern) {
   if (folder.empty()) return;
-  std::string escaped;
-  for (const char letter : folder) escaped.append(letter == '/' ? "" : "\\").push_back(letter);
+  std::string literal;
+  for (const char letter : folder.native()) literal.append(letter == '/' ? "" : "\\").push_back(letter);
   glob_t matches{};
-  glob((escaped + pattern).c_str(), GLOB_BRACE, nullptr, &matches);
-  for (std::size_t i = 0; i < matches.gl_pathc; ++i) {
-    const std::string path = resolved(matches.gl_pathv[i]);
-    if (!path.empty() && std::ranges::count(found, path) == 0) found.push_back(path);
-  }
+  glob((literal / pattern).c_str(), GLOB_BRACE, nullptr, &matches);
+  for (std::size_t i = 0; i < matches.gl_pathc; ++i) add_existing(found, matches.gl_pathv[i]);
   globfree(&matches);
 }
 

@@ -1,7 +1,6 @@
 #include "tools/process.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,10 +10,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
+#include <system_error>
 
 #include "base/environment.h"
 #include "base/messages.h"
 #include "base/text.h"
+#include "tools/paths.h"
 
 namespace h5jet::tools {
 namespace {
@@ -67,11 +68,11 @@ std::vector<std::string> folders_in(const std::string& list) {
 }
 
 std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  for (std::string path : folders_in(variable("PATH"))) {
-    path.append("/").append(name);
-    struct stat status{};
-    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) return path;
+  if (fs::path(name).has_parent_path()) return name;
+  for (const std::string& folder : folders_in(variable("PATH"))) {
+    const fs::path path = fs::path(folder) / name;
+    std::error_code ignored;
+    if (fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }
   return "";
 }

@@ -19,21 +19,21 @@ namespace h5jet::tools {
 namespace {
 
 // Folders of libraries inside a prefix, and the names of the C library in them. A wheel's has a hash in its name.
-constexpr const char* kLibraryFolders = "/{lib,lib64,lib/*-linux-gnu}";
-constexpr const char* kPackageFolders = "/{lib,lib64}/python3*/{site,dist}-packages";
-constexpr const char* kLibraries = "/libhdf5{,_serial,_openmpi,_mpich,-shared}.so*";
-constexpr const char* kWheelLibraries = "/*.libs/libhdf5-*.so*";
+constexpr const char* kLibraryFolders = "{lib,lib64,lib/*-linux-gnu}";
+constexpr const char* kPackageFolders = "{lib,lib64}/python3*/{site,dist}-packages";
+constexpr const char* kLibraries = "libhdf5{,_serial,_openmpi,_mpich,-shared}.so*";
+constexpr const char* kWheelLibraries = "*.libs/libhdf5-*.so*";
 
 // Beside a library, as conda-forge, Debian and HDF5's own CMake build have them; and HDF5's default otherwise.
-constexpr const char* kFilterFolders = "/{hdf5/plugin,hdf5/plugins,hdf5/serial/plugins,plugin}/";
+constexpr const char* kFilterFolders = "{hdf5/plugin,hdf5/plugins,hdf5/serial/plugins,plugin}/";
 constexpr const char* kUsualFilterFolder = "/usr/local/hdf5/lib/plugin";
 
-void add_libraries_of_prefix(Paths& found, const std::string& prefix) {
-  add_matches(found, prefix, std::string(kPackageFolders) + kWheelLibraries);
-  add_matches(found, prefix, std::string(kLibraryFolders) + kLibraries);
+void add_libraries_of_prefix(Paths& found, const fs::path& prefix) {
+  add_matches(found, prefix, fs::path(kPackageFolders) / kWheelLibraries);
+  add_matches(found, prefix, fs::path(kLibraryFolders) / kLibraries);
 }
 
-bool is_executable_format(const std::string& path) {
+bool is_executable_format(const fs::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   std::array<char, 5> start{};
   const bool matches = read(descriptor, start.data(), 4) == 4 && std::string_view(start.data()) == "\177ELF";
@@ -41,7 +41,7 @@ bool is_executable_format(const std::string& path) {
   return matches;
 }
 
-Paths linked_libraries(const std::string& program) {
+Paths linked_libraries(const fs::path& program) {
   Paths found;
   const std::string listing = is_executable_format(program) ? output_of({"ldd", resolved(program)}) : "";
   for (const std::string_view line : split(listing, '\n')) {
@@ -49,7 +49,7 @@ Paths linked_libraries(const std::string& program) {
     if (arrow == std::string_view::npos || !trim(line).starts_with("libhdf5")) continue;
     const auto is_wrapper = [&](const char* part) { return line.find(part) < arrow; };
     if (std::ranges::any_of(std::array{"_hl", "_cpp", "_fortran", "_tools"}, is_wrapper)) continue;
-    add_matches(found, std::string(line.substr(arrow + 4, line.rfind(" (") - arrow - 4)));
+    add_existing(found, line.substr(arrow + 4, line.rfind(" (") - arrow - 4));
   }
   return found;
 }
@@ -62,9 +62,10 @@ void add_libraries_of_python(Paths& found, const std::string& python) {
   if (!folders.empty()) add_libraries_of_prefix(found, folders.front());
 }
 
-bool is_environment(const std::string& prefix) {
-  if (exists(prefix + "/conda-meta")) return true;
-  const std::string venv = read_small_file(prefix + "/pyvenv.cfg").value_or("");
+bool is_environment(const fs::path& prefix) {
+  if (prefix.empty()) return false;
+  if (path_exists(prefix / "conda-meta")) return true;
+  const std::string venv = read_small_file(prefix / "pyvenv.cfg").value_or("");
   return venv.find("include-system-site-packages = false") != std::string::npos;
 }
 
@@ -72,34 +73,34 @@ bool is_environment(const std::string& prefix) {
 
 Paths hdf5_libraries() {
   Paths found;
-  const std::string prefix = own_prefix();
-  add_matches(found, prefix, std::string("/hdf5-lib") + kLibraries);  // in a build folder
-  if (exists(prefix + "/__init__.py")) add_matches(found, parent_of(prefix), kWheelLibraries);
-  for (const std::string& folder :
-       {prefix, variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), variable("HDF5_ROOT"), variable("HDF5_DIR")}) {
+  const fs::path prefix = own_prefix();
+  add_matches(found, prefix / "hdf5-lib", kLibraries);  // in a build folder
+  if (path_exists(prefix / "__init__.py")) add_matches(found, prefix.parent_path(), kWheelLibraries);
+  for (const std::string& folder : {prefix.string(), variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"),
+                                    variable("HDF5_ROOT"), variable("HDF5_DIR")}) {
     add_libraries_of_prefix(found, folder);
   }
   for (const std::string& folder : folders_in(variable("LD_LIBRARY_PATH"))) add_matches(found, folder, kLibraries);
   add_libraries_of_python(found, find_program("python3"));
-  for (const std::string& library : linked_libraries(find_program("h5dump"))) add_matches(found, library);
+  for (const std::string& library : linked_libraries(find_program("h5dump"))) add_existing(found, library);
   for (const char* folder : {"/usr/local", "/usr/local/hdf5", "/usr"}) add_libraries_of_prefix(found, folder);
   return found;
 }
 
 Paths hdf5_libraries_of(const std::string& target) {
-  const std::string on_path = exists(target) ? "" : find_program(target);
-  const std::string path = on_path.empty() ? target : on_path;
+  const std::string on_path = path_exists(target) ? "" : find_program(target);
+  const fs::path path = on_path.empty() ? target : on_path;
   if (access(path.c_str(), R_OK) != 0) throw std::runtime_error("cannot open " + target + ": " + error_text(errno));
   Paths found;
   if (is_folder(path)) {
     add_matches(found, path, kLibraries);
     add_libraries_of_prefix(found, path);
-  } else if (name_in(path).starts_with("python") && access(path.c_str(), X_OK) == 0) {
-    add_libraries_of_python(found, path.find('/') == std::string::npos ? "./" + path : path);
+  } else if (path.filename().string().starts_with("python") && access(path.c_str(), X_OK) == 0) {
+    add_libraries_of_python(found, path.has_parent_path() ? path : "." / path);
   } else if (!is_executable_format(path)) {
     throw std::runtime_error(target + " is not a library, a compiled program, a Python or an environment's folder");
-  } else if (name_in(path).starts_with("libhdf5")) {
-    add_matches(found, path);
+  } else if (path.filename().string().starts_with("libhdf5")) {
+    add_existing(found, path);
   } else {
     found = linked_libraries(path);
   }
@@ -108,15 +109,15 @@ Paths hdf5_libraries_of(const std::string& target) {
 
 Paths default_filter_folders(const std::string& program) {
   // Another library's filters may be linked to it, so the search goes no wider than it must.
-  const std::string path = find_program(program.empty() ? "python3" : program);
-  const std::string prefix = parent_of(resolved(parent_of(path)));
+  const fs::path path = find_program(program.empty() ? "python3" : program);
+  const fs::path prefix = resolved(path.parent_path()).parent_path();
   Paths places;
-  for (const std::string& library : linked_libraries(path)) add_matches(places, parent_of(library));
-  if (places.empty() && is_environment(prefix)) add_matches(places, prefix, "/lib");
+  for (const std::string& library : linked_libraries(path)) add_existing(places, fs::path(library).parent_path());
+  if (places.empty() && is_environment(prefix)) add_matches(places, prefix, "lib");
   if (places.empty()) {
-    for (const std::string& folder : folders_in(variable("LD_LIBRARY_PATH"))) add_matches(places, folder);
+    for (const std::string& folder : folders_in(variable("LD_LIBRARY_PATH"))) add_existing(places, folder);
     const std::string conda = variable("CONDA_PREFIX");
-    add_matches(places, conda, "/lib");
+    add_matches(places, conda, "lib");
     if (conda.empty() && variable("VIRTUAL_ENV").empty()) add_matches(places, "/usr", kLibraryFolders);
   }
 
@@ -126,17 +127,18 @@ Paths default_filter_folders(const std::string& program) {
     add_matches(libraries, place, kLibraries);
     if (!libraries.empty()) add_matches(found, place, kFilterFolders);
   }
-  add_matches(found, kUsualFilterFolder);
+  add_existing(found, kUsualFilterFolder);
   return found;
 }
 
 Paths filter_folders_near(const std::string& library) {
   Paths found;
-  const std::string above = parent_of(parent_of(library));
-  add_matches(found, above, "/hdf5plugin/plugins");
-  add_matches(found, above, std::string(kPackageFolders) + "/hdf5plugin/plugins");
-  add_matches(found, parent_of(library), kFilterFolders);
-  add_matches(found, kUsualFilterFolder);
+  const fs::path folder = fs::path(library).parent_path();
+  const fs::path above = folder.parent_path();
+  add_matches(found, above, "hdf5plugin/plugins");
+  add_matches(found, above, fs::path(kPackageFolders) / "hdf5plugin/plugins");
+  add_matches(found, folder, kFilterFolders);
+  add_existing(found, kUsualFilterFolder);
   return found;
 }
 

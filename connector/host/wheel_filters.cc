@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <string>
+#include <filesystem>
 
 #include "base/text.h"
 #include "connector/host/api.h"
@@ -14,11 +14,12 @@ void restore_wheel_filters(void* handle) {
   void* append = dlsym(handle, "H5PLappend");
   Dl_info library;
   if (append == nullptr || dladdr(append, &library) == 0) return;
-  const std::string path = library.dli_fname;
-  const std::size_t wheel = lower_case(path).rfind("/netcdf4.libs/");
-  if (wheel == std::string::npos) return;
-  const std::string folder = path.substr(0, wheel) + "/netCDF4/plugins";
-  if (access(folder.c_str(), R_OK) == 0) reinterpret_cast<decltype(&H5PLappend)>(append)(folder.c_str());
+  for (std::filesystem::path path = library.dli_fname; path.has_relative_path(); path = path.parent_path()) {
+    if (lower_case(path.filename().native()) != "netcdf4.libs") continue;
+    const std::filesystem::path folder = path.parent_path() / "netCDF4/plugins";
+    if (access(folder.c_str(), R_OK) == 0) reinterpret_cast<decltype(&H5PLappend)>(append)(folder.c_str());
+    return;
+  }
 }
 
 }  // namespace h5jet::host

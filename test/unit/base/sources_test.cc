@@ -129,7 +129,7 @@ TEST_F(FakeMachine, ProcessesShareOnlyTheDefaults) {
 TEST(CurrentEnvironment, DescribesThisProcess) {
   const Environment environment = current_environment();
   EXPECT_EQ(environment.working_folder, std::filesystem::current_path());
-  EXPECT_TRUE(std::filesystem::exists(environment.plugin_folder + "/base_test"));
+  EXPECT_TRUE(std::filesystem::exists(environment.plugin_folder / "base_test"));
   EXPECT_GT(memory_limit(environment), 16 * kMiB);
   EXPECT_GE(cpus_per_process(environment, 1), 1U);
 }
