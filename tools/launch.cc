@@ -3,13 +3,12 @@
 #include <cerrno>
 #include <stdexcept>
 
+#include "base/json.h"
 #include "base/messages.h"
 #include "base/sources.h"
 #include "base/text.h"
 #include "tools/commands.h"
-#include "tools/format.h"
 #include "tools/installation.h"
-#include "tools/json.h"
 #include "tools/output.h"
 #include "tools/paths.h"
 #include "tools/search.h"
@@ -17,12 +16,12 @@
 namespace h5jet::tools {
 namespace {
 
-// As a shell's.
+// The exit statuses that a shell uses.
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 
 // HDF5 would not start at all in these cases, or the program would lose its own connector.
-void check_surroundings() {
+void check_can_launch() {
   if (const std::string other = other_connector(); !other.empty()) {
     throw std::runtime_error("HDF5_VOL_CONNECTOR already names " + other + ", and HDF5 takes only one: unset it");
   }
@@ -50,9 +49,9 @@ std::string other_connector() {
 bool plugins_are_disabled() { return variable("HDF5_PLUGIN_PRELOAD") == "::"; }
 
 Settings plugin_settings(const std::string& options) {
-  Surroundings surroundings = current_surroundings();
-  surroundings.plugin_folder = plugin_folder();
-  return load_settings(surroundings, options);
+  Environment environment = current_environment();
+  environment.plugin_folder = plugin_folder();
+  return load_settings(environment, options);
 }
 
 Variables launch_variables(const std::string& program, const std::string& options) {
@@ -60,7 +59,7 @@ Variables launch_variables(const std::string& program, const std::string& option
   if (search[0].find(':') != std::string::npos) {
     throw std::runtime_error("HDF5 cannot load plugins from a folder with a colon in its path: " + search[0]);
   }
-  // Setting the variable takes the default folders away.
+  // Setting HDF5_PLUGIN_PATH replaces HDF5's default filter folders, so add them back.
   Paths earlier = folders_in(variable("HDF5_PLUGIN_PATH"));
   std::erase_if(earlier, [&](const std::string& folder) { return same_place(folder, search[0]); });
   if (earlier.empty()) earlier = default_filter_folders(program);
@@ -74,7 +73,7 @@ Variables launch_variables(const std::string& program, const std::string& option
 
 // The program takes this process's place, and so keeps its signals, its streams and its exit status.
 int run_program(const Arguments& arguments) {
-  check_surroundings();
+  check_can_launch();
   set_variables(launch_variables(arguments.program[0], arguments.options));
   const int cause = execute(arguments.program);
   warn("cannot run " + arguments.program[0] + ": " + error_text(cause));
@@ -82,7 +81,7 @@ int run_program(const Arguments& arguments) {
 }
 
 int print_environment(const Arguments& arguments) {
-  check_surroundings();
+  check_can_launch();
   const Variables variables = launch_variables(join(arguments.program, ""), arguments.options);
   if (arguments.json) {
     print(Json::object(std::vector<Json::Member>(variables.begin(), variables.end())).text());
