@@ -221,6 +221,7 @@ void WriteBehind::commit_all_but(Array& array, std::size_t kept) noexcept {
   if (array.dirty.size() <= kept) return;
   try {
     std::vector<std::pair<std::uint64_t, ChunkId>> by_age;
+    by_age.reserve(array.dirty.size());
     for (const auto& [id, chunk] : array.dirty) by_age.emplace_back(chunk->order, id);
     std::ranges::sort(by_age);
     for (const auto& [order, id] : std::span(by_age).last(kept)) {
