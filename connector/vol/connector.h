@@ -39,8 +39,7 @@ struct Connector {
     const Barrier barrier = barrier_for(family, operation);
     if (barrier.effect == Effect::kNone) return native();
     std::vector<catalog::DatasetPtr> reached;
-    if (!attempt(
-            [&](dataset::Context& context) { reached = before(context, barrier, context.object(object, type)); })) {
+    if (!attempt([&](dataset::Context& state) { reached = before(state, barrier, state.object(object, type)); })) {
       return -1;
     }
     const herr_t status = native();

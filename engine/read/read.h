@@ -1,11 +1,13 @@
 // A read goes down once and comes back once, in five stages:
 //
-//   locate   read.cc             Finds each piece's chunk: dirty, cached, stored or not allocated. On the calling
-//   thread. fetch    fetch.cc            Reads stored bytes from the array's ByteSource. decode   decode.cc Undoes the
-//   filters. scatter  planned_scatter.cc  Copies and converts into the program's buffer. finish   load_queue.cc Waits
-//   for the jobs, and lets go of their entries. On the calling thread.
+// 1. Locate (read.cc) finds each piece's chunk: dirty, cached, stored or not allocated.
+// 2. Fetch (fetch.cc) reads stored bytes from the array's ByteSource.
+// 3. Decode (decode.cc) undoes the filters.
+// 4. Scatter (planned_scatter.cc) copies and converts into the program's buffer.
+// 5. Finish (load_queue.cc) waits for the jobs, and unpins their entries.
 //
-// A LoadJob (load_job.cc) takes a few chunks through the middle three, on any thread.
+// The calling thread does the first and the last. A LoadJob (load_job.cc) takes a few chunks through the other three,
+// on any thread.
 #pragma once
 
 #include <optional>

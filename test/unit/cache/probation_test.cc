@@ -22,7 +22,7 @@ class ProbationTest : public testing::Test {
       ++misses;
       Reservation reservation;
       EXPECT_TRUE(cache_.reserve(reservation, kMiB));
-      EXPECT_TRUE(cache_.insert({array, chunk}, {}, std::move(reservation), use));
+      EXPECT_TRUE(cache_.insert({array, chunk}, Content(), std::move(reservation), use));
       peak_ = std::max(peak_, held());
     }
     return misses;
@@ -30,7 +30,7 @@ class ProbationTest : public testing::Test {
 
   [[nodiscard]] std::size_t held() const { return (cache_.reserved_bytes() - idle_) / kMiB; }
 
-  Cache cache_{1024 * kMiB, 1};
+  Cache cache_{1024 * kMiB};
   const std::size_t idle_ = cache_.reserved_bytes();
   std::size_t peak_ = 0;
 };

@@ -2,9 +2,9 @@
 #include <cstdlib>
 #include <new>
 
-#include "test/unit/cache/support.h"
+#include "test/unit/engine/support.h"
 
-namespace h5jet::cache::fake {
+namespace h5jet::engine::fake {
 
 Allocations& allocations() {
   thread_local Allocations mine;
@@ -14,12 +14,12 @@ Allocations& allocations() {
 Allocations::Scope::Scope(bool watch) : before_(std::exchange(allocations().watching, watch)) {}
 Allocations::Scope::~Scope() { allocations().watching = before_; }
 
-}  // namespace h5jet::cache::fake
+}  // namespace h5jet::engine::fake
 
 extern "C" void* __real_malloc(std::size_t size);
 
 extern "C" void* __wrap_malloc(std::size_t size) {
-  auto& mine = h5jet::cache::fake::allocations();
+  auto& mine = h5jet::engine::fake::allocations();
   return mine.watching && ++mine.count == mine.fail_at ? nullptr : __real_malloc(size);
 }
 

@@ -1,4 +1,4 @@
-#include "cache/prefault.h"
+#include "engine/read/prefault.h"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace h5jet::cache {
+namespace h5jet::engine {
 namespace {
 
 // A read that fails afterwards, or fills only some members of each record, must leave the rest as it was.
@@ -34,4 +34,4 @@ TEST(Prefault, ChangesNoByte) {
 }
 
 }  // namespace
-}  // namespace h5jet::cache
+}  // namespace h5jet::engine

@@ -2,18 +2,16 @@
 
 #include <numeric>
 
-#include "cache/read_ahead.h"
 #include "cache/scratch.h"
-#include "test/unit/cache/support.h"
+#include "test/unit/engine/support.h"
 
-namespace h5jet::cache::fake {
+namespace h5jet::engine::fake {
 namespace {
 
-void read_ahead(Dataset& data, ChunkId first, std::size_t count) {
+void prefetch(Dataset& data, ChunkId first, std::size_t count) {
   std::vector<ChunkId> chunks(count);
   std::iota(chunks.begin(), chunks.end(), first);
-  Cache& cache = data.write_behind.cache();
-  start_read_ahead(cache, data.array, chunks, cache.read_ahead_quota(), 0.75F);
+  data.prefetch(chunks);
 }
 
 class Read : public testing::TestWithParam<Route> {
@@ -27,8 +25,8 @@ class Read : public testing::TestWithParam<Route> {
   Tally direct_reads{Counter::direct_file_reads};
 };
 
-INSTANTIATE_TEST_SUITE_P(Cache, Read, testing::ValuesIn(kRoutes),
-                         [](const auto& route) { return route.param == Route::kFetch ? "Fetch" : "Descriptor"; });
+INSTANTIATE_TEST_SUITE_P(Engine, Read, testing::ValuesIn(kRoutes),
+                         [](const auto& route) { return route.param == Route::kIndex ? "Index" : "Source"; });
 
 TEST_P(Read, LoadsEachChunkOnce) {
   Rig rig;
@@ -40,7 +38,7 @@ TEST_P(Read, LoadsEachChunkOnce) {
   EXPECT_EQ(*hits, 201U);
   EXPECT_EQ(*misses, 200U);
   EXPECT_EQ(data.file.locates, 200U);
-  EXPECT_EQ(GetParam() == Route::kFetch ? data.file.fetches : *direct_reads, 200U);
+  EXPECT_EQ(GetParam() == Route::kIndex ? data.file.fetches : *direct_reads, 200U);
 }
 
 TEST_P(Read, KeepsAWholeChunkOnItsSecondUse) {
@@ -123,7 +121,7 @@ TEST_P(Read, RefusesAnAbsurdStoredSize) {
   for (const std::size_t size : {std::size_t{1} << 40U, SIZE_MAX / 2, SIZE_MAX - 4096, SIZE_MAX}) {
     data.file.index[1] = {.size = size};
     EXPECT_EQ(data.read(data.whole(1)), Reason::budget);
-    EXPECT_FALSE(Scratch(rig.cache, size));
+    EXPECT_FALSE(cache::Scratch(rig.cache, size));
   }
   EXPECT_EQ(data.file.fetches, 0U);
 }
@@ -137,7 +135,7 @@ TEST_P(Read, KeepsWhatTheStorageDecodes) {
   data.array.invalidate();
   EXPECT_EQ(data.read(data.whole(0, 5)), kServed);
   EXPECT_EQ(data.file.decodes, 6U);
-  EXPECT_EQ(read_ahead_depth(rig.cache, data.array, 1), 0U);
+  EXPECT_FALSE(data.prefetches.is_possible(rig.runtime));
 }
 
 TEST_P(Read, StaysWithinAnyBudget) {
@@ -149,7 +147,7 @@ TEST_P(Read, StaysWithinAnyBudget) {
     Dataset data(rig.write_behind, shape(kChunk), 40);
     std::mt19937 random(budget);
     for (int i = 0; i < 40; ++i) {
-      if (i % 8 == 0) read_ahead(data, random() % 40, 8);
+      if (i % 8 == 0) prefetch(data, random() % 40, 8);
       const std::optional<Reason> refusal = data.read(data.random_spans(random, 40, 10));
       if (budget < kChunk) {
         EXPECT_EQ(refusal, Reason::budget);
@@ -184,7 +182,7 @@ TEST_P(Read, SurvivesEachAllocationFailing) {
     allocations() = {.fail_at = nth};
     try {
       const Allocations::Scope watch;
-      read_ahead(data, 0, 2);
+      prefetch(data, 0, 2);
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the reads below are the test
     }
     data.read(Dataset::point(0, 8));
@@ -207,42 +205,42 @@ TEST_P(Read, SplitsAHugeChunkBetweenThreads) {
   EXPECT_EQ(*hits, 1U);
 }
 
-TEST(ReadAhead, UsesWhatWasReadAhead) {
+TEST(Prefetch, UsesWhatWasPrefetched) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 100);
   const Tally direct_reads(Counter::direct_file_reads);
   const Tally used(Counter::read_ahead_used);
   const std::size_t idle = rig.cache.reserved_bytes();
-  EXPECT_TRUE(read_ahead_is_low(rig.cache, data.array, 100));
-  read_ahead(data, 0, 110);
-  read_ahead(data, 0, 100);
-  EXPECT_FALSE(read_ahead_is_low(rig.cache, data.array, 100));
+  EXPECT_EQ(data.prefetches.outstanding(rig.runtime), 0U);
+  prefetch(data, 0, 110);
+  prefetch(data, 0, 100);
+  EXPECT_GE(data.prefetches.outstanding(rig.runtime), 100U);
   for (ChunkId chunk = 0; chunk < 100; ++chunk) EXPECT_EQ(data.read(data.whole(chunk)), kServed);
   EXPECT_EQ(*used, 100U);
   EXPECT_EQ(*direct_reads, 100U);
   EXPECT_EQ(rig.cache.reserved_bytes(), idle) << "a scan keeps nothing";
-  EXPECT_TRUE(read_ahead_is_low(rig.cache, data.array, 100));
-  EXPECT_EQ(cancel_read_ahead(rig.cache, data.array), Payoff::kGain);
+  EXPECT_EQ(data.prefetches.outstanding(rig.runtime), 0U);
+  EXPECT_EQ(data.prefetches.cancel(rig.runtime), PrefetchQueue::Outcome::kGain);
 }
 
-TEST(ReadAhead, BoundsAndDropsWrongGuesses) {
+TEST(Prefetch, BoundsAndDropsWrongGuesses) {
   Rig rig(kMiB);
   Dataset data(rig.write_behind, {}, 200);
   const std::size_t idle = rig.cache.reserved_bytes();
-  read_ahead(data, 0, 200);
-  EXPECT_GT(data.array.read_ahead.size(), 10U);
-  EXPECT_LE(data.array.read_ahead.size() * 4 * kKiB, kMiB / 4);
-  EXPECT_EQ(cancel_read_ahead(rig.cache, data.array), Payoff::kLoss);
-  stop_read_ahead(rig.cache, data.array);
+  prefetch(data, 0, 200);
+  EXPECT_GT(data.prefetches.outstanding(rig.runtime), 10U);
+  EXPECT_LE(data.prefetches.outstanding(rig.runtime) * 4 * kKiB, kMiB / 4);
+  EXPECT_EQ(data.prefetches.cancel(rig.runtime), PrefetchQueue::Outcome::kLoss);
+  data.prefetches.stop(rig.runtime);
   EXPECT_EQ(rig.cache.reserved_bytes(), idle);
-  EXPECT_EQ(rig.cache.read_ahead_quota().used(), 0U);
+  EXPECT_EQ(rig.cache.strided_prefetch_quota().used(), 0U);
 }
 
-TEST(ReadAhead, SeesWritesToChunksBeingReadAhead) {
+TEST(Prefetch, SeesWritesToChunksBeingPrefetched) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 20);
   EXPECT_EQ(data.write(Dataset::point(1)), kServed);
-  read_ahead(data, 0, 20);
+  prefetch(data, 0, 20);
   EXPECT_EQ(data.write(data.whole(3)), kServed);
   EXPECT_EQ(data.write(Dataset::point(5)), kServed);
   data.commit();
@@ -251,51 +249,51 @@ TEST(ReadAhead, SeesWritesToChunksBeingReadAhead) {
 }
 
 // Otherwise what is cached, and with it the room left for a write, would depend on timing.
-TEST(ReadAhead, LoadsTheRestOfABatchWhenOneOfItsChunksGoes) {
+TEST(Prefetch, LoadsTheRestOfAJobWhenOneOfItsChunksGoes) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 8);
-  const StalledWorker stalled(rig.cache);
-  read_ahead(data, 0, 8);
+  const StalledWorker stalled(rig.runtime);
+  prefetch(data, 0, 8);
   rig.cache.drop(rig.cache.find(data.array.key(0)));
   EXPECT_EQ(data.read(Dataset::point(1, 7)), kServed);
   EXPECT_EQ(data.file.locates, 8U);
 }
 
-TEST(ReadAhead, NeverFetchesOnTheCallingThread) {
+TEST(Prefetch, NeverFetchesOnTheCallingThread) {
   Rig rig;
-  Dataset data(rig.write_behind, {.route = Route::kFetch}, 8);
-  read_ahead(data, 0, 8);
+  Dataset data(rig.write_behind, {.route = Route::kIndex}, 8);
+  prefetch(data, 0, 8);
   EXPECT_EQ(data.file.fetches, 0U);
-  EXPECT_TRUE(data.array.read_ahead.empty());
+  EXPECT_EQ(data.prefetches.outstanding(rig.runtime), 0U);
 }
 
-TEST(ReadAhead, LeavesOtherChunksReadsToTheWorkers) {
+TEST(Prefetch, LeavesOtherChunksReadsToTheWorkers) {
   Rig rig;
   Dataset data(rig.write_behind, {.chunk_bytes = 256 * kKiB}, 4);
   const Tally direct_reads(Counter::direct_file_reads);
-  const StalledWorker stalled(rig.cache);
-  read_ahead(data, 0, 4);
+  const StalledWorker stalled(rig.runtime);
+  prefetch(data, 0, 4);
   EXPECT_EQ(data.read(Dataset::point(0)), kServed);
   EXPECT_EQ(data.write(data.whole(9)), kServed);
   data.commit();
   EXPECT_EQ(*direct_reads, 1U);
-  stop_read_ahead(rig.cache, data.array);
+  data.prefetches.stop(rig.runtime);
 }
 
-TEST(ReadAhead, StopsAJobWhoseChunkAnotherThreadIsEvicting) {
+TEST(Prefetch, StopsAJobWhoseChunkAnotherThreadIsEvicting) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 1);
   const Tally direct_reads(Counter::direct_file_reads);
-  Pin evicted;
+  cache::Pin evicted;
   {
-    const StalledWorker stalled(rig.cache);
-    read_ahead(data, 0, 1);
+    const StalledWorker stalled(rig.runtime);
+    prefetch(data, 0, 1);
     evicted = rig.cache.find(data.array.key(0));
-    stop_read_ahead(rig.cache, data.array);
+    data.prefetches.stop(rig.runtime);
   }
-  let_worker_catch_up(rig.cache);
+  let_worker_catch_up(rig.runtime);
   EXPECT_EQ(*direct_reads, 0U);
 }
 
 }  // namespace
-}  // namespace h5jet::cache::fake
+}  // namespace h5jet::engine::fake

@@ -1,4 +1,4 @@
-#include "test/unit/cache/support.h"
+#include "test/unit/engine/support.h"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
@@ -7,11 +7,10 @@
 #include <cstring>
 #include <thread>
 
-#include "cache/read.h"
-#include "cache/read_ahead.h"
-#include "cache/write.h"
+#include "engine/read/read.h"
+#include "engine/write/write.h"
 
-namespace h5jet::cache::fake {
+namespace h5jet::engine::fake {
 namespace {
 
 constexpr std::size_t kElement = 4;
@@ -22,7 +21,7 @@ codec::Pipeline pipeline_of(std::size_t chunk_bytes, bool foreign) {
   return {{{.id = 2, .parameters = {kElement}}, {.id = foreign ? 399U : 1U, .parameters = {1}}}, chunk_bytes};
 }
 
-void fill(Bytes bytes) {
+void fill_bytes(Bytes bytes) {
   for (std::size_t i = 0; i < bytes.size(); i += kElement) std::memcpy(&bytes[i], kFill.data(), kElement);
 }
 
@@ -30,13 +29,14 @@ bool equal(ConstBytes a, ConstBytes b) {
   return a.size() == b.size() && std::memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
-struct CopyIn final : Writing {
-  explicit CopyIn(const Copy& source) : copy(source) {}
-  [[nodiscard]] std::size_t size() const override { return copy.size(); }
-  [[nodiscard]] Piece piece(std::size_t index) const override { return copy.piece(index); }
-  void copy_in(std::size_t index, Share share, std::byte* chunk) const override { copy.copy_in(index, share, chunk); }
+struct Gather final : Transfer {
+  explicit Gather(const Copy& source) : copy_(source) {}
+  [[nodiscard]] std::size_t size() const override { return copy_.size(); }
+  [[nodiscard]] Piece piece(std::size_t index) const override { return copy_.piece(index); }
+  void copy(std::size_t index, Share share, std::byte* chunk) const override { copy_.copy_in(index, share, chunk); }
 
-  const Copy& copy;
+ private:
+  const Copy& copy_;
 };
 
 template <typename Call>
@@ -52,34 +52,44 @@ std::optional<Reason> watched(const Call& call) {
 }  // namespace
 
 File::File(const Shape& shape)
-    : pipeline_(pipeline_of(shape.chunk_bytes, false)), route_(shape.route), descriptor_(memfd_create("chunks", 0)) {}
+    : pipeline_(pipeline_of(shape.chunk_bytes, false)), shape_(shape), descriptor_(memfd_create("chunks", 0)) {}
 
 File::~File() { close(descriptor_); }
 
-std::optional<StoredChunk> File::locate(ChunkId chunk, std::size_t /*more*/) {
+std::optional<ChunkLocation> File::locate(ChunkId chunk, std::size_t /*more*/) {
   ++locates;
   const auto found = index.find(chunk);
-  if (found == index.end()) return StoredChunk{};
-  return route_ == Route::kDescriptor ? found->second : StoredChunk{.size = found->second.size};
+  if (found == index.end()) return ChunkLocation{};
+  return shape_.route == Route::kSource ? found->second : ChunkLocation{.size = found->second.size};
 }
 
-bool File::fetch(ChunkId chunk, Bytes stored, std::uint32_t& mask) {
+bool File::read_stored(ChunkId chunk, Bytes stored, std::uint32_t& mask) {
   ++fetches;
-  const StoredChunk& place = index.at(chunk);
+  const ChunkLocation& place = index.at(chunk);
   mask = place.mask;
   return stored.size() == place.size &&
-         std::cmp_equal(pread(descriptor_, stored.data(), place.size, place.offset), place.size);
+         std::cmp_equal(pread(descriptor_, stored.data(), place.size, place.offset.value_or(0)), place.size);
 }
 
-bool File::decode(ChunkId chunk, Bytes data) {
+bool File::read_decoded(ChunkId chunk, Bytes data) {
   const Allocations::Scope unwatched(false);
   ++decodes;
   std::memcpy(data.data(), get(chunk).data(), data.size());
   return true;
 }
 
+bool File::read(std::span<const ByteRange> ranges, Bytes buffer) noexcept {
+  if (shape_.latency.count() > 0) {
+    const unsigned now = ++in_flight;
+    for (unsigned most = most_in_flight; most < now;) most_in_flight.compare_exchange_weak(most, now);
+    std::this_thread::sleep_for(shape_.latency);
+    --in_flight;
+  }
+  return DescriptorSource(descriptor_).read(ranges, buffer);
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): a fake that cannot encode should end the test
-bool File::commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool /*unmasked*/) noexcept {
+bool File::commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool /*replaces_clear_mask*/) noexcept {
   const Allocations::Scope unwatched(false);
   broke_retry_order = broke_retry_order || failed_.value_or(chunk) != chunk;
   failed_.reset();
@@ -102,17 +112,17 @@ void File::put(ChunkId chunk, ConstBytes data) {
 
 void File::put_stored(ChunkId chunk, ConstBytes stored, std::uint32_t mask) {
   EXPECT_TRUE(std::cmp_equal(pwrite(descriptor_, stored.data(), stored.size(), end_), stored.size()));
-  index[chunk] = {.size = stored.size(), .descriptor = descriptor_, .offset = end_, .mask = mask};
+  index[chunk] = {.size = stored.size(), .offset = end_, .mask = mask};
   end_ += stored.size();
 }
 
 Data File::get(ChunkId chunk) const {
   if (!index.contains(chunk)) return {};
-  const StoredChunk& place = index.at(chunk);
+  const ChunkLocation& place = index.at(chunk);
   Data stored(place.size);
   Data data(pipeline_.chunk_bytes());
   Data scratch(pipeline_.decode_scratch_bytes());
-  EXPECT_TRUE(std::cmp_equal(pread(descriptor_, stored.data(), place.size, place.offset), place.size));
+  EXPECT_TRUE(std::cmp_equal(pread(descriptor_, stored.data(), place.size, place.offset.value_or(0)), place.size));
   EXPECT_TRUE(pipeline_.decode(stored, place.mask, data, scratch));
   return data;
 }
@@ -147,12 +157,12 @@ std::pair<Span, std::byte*> Copy::part(std::size_t index, Share share) const {
           buffer.data() + starts_[index] + begin};
 }
 
-void Copy::copy_out(std::size_t index, Share share, const std::byte* chunk) const {
+void Copy::copy(std::size_t index, Share share, std::byte* chunk) const {
   const auto [span, place] = part(index, share);
   std::memcpy(place, chunk + span.offset, span.length);
 }
 
-void Copy::copy_out_shuffled(std::size_t index, Share share, const std::byte* planes) const {
+void Copy::copy_shuffled(std::size_t index, Share share, const std::byte* planes) const {
   const auto [span, place] = part(index, share);
   for (std::size_t i = 0; i < span.length; ++i) {
     place[i] = planes[(i % kElement * (chunk_bytes_ / kElement)) + ((span.offset + i) / kElement)];
@@ -163,7 +173,7 @@ std::byte* Copy::destination(std::size_t index) const {
   return piece(index).whole ? buffer.data() + starts_[index] : nullptr;
 }
 
-void Copy::fill_out(std::size_t index) const { fill({buffer.data() + starts_[index], spans_[index].length}); }
+void Copy::fill(std::size_t index) const { fill_bytes({buffer.data() + starts_[index], spans_[index].length}); }
 
 void Copy::copy_in(std::size_t index, Share share, std::byte* chunk) const {
   const auto [span, place] = part(index, share);
@@ -177,13 +187,13 @@ Dataset::Dataset(WriteBehind& writer, const Shape& shape, std::size_t stored_chu
             std::make_shared<Format>(Format{.pipeline = pipeline_of(shape.chunk_bytes, shape.foreign),
                                             .element_size = kElement,
                                             .fill = {kFill.begin(), kFill.end()}}),
-            file),
+            {.index = file, .source = file, .sink = file}),
       next_value_(static_cast<std::uint32_t>(name << 24U)) {
   for (ChunkId chunk = 0; chunk < stored_chunks; ++chunk) rewrite_in_file(chunk);
 }
 
 Dataset::~Dataset() {
-  stop_read_ahead(write_behind.cache(), array);
+  prefetches.stop(write_behind.runtime());
   write_behind.discard(array);
 }
 
@@ -215,7 +225,14 @@ Spans Dataset::random_spans(std::mt19937& random, std::size_t chunks, std::size_
 std::optional<Reason> Dataset::read(const Spans& spans) { return read(Copy(spans, array.chunk_bytes()), spans); }
 
 std::optional<Reason> Dataset::read(const Copy& copy, const Spans& spans) {
-  if (const auto refusal = watched([&] { return cache::read(write_behind.cache(), array, copy, kW0); })) return refusal;
+  ReadPart part{.array = array, .scatter = copy, .w0 = kW0};
+  if (const auto refusal = watched([&] { return engine::read(write_behind.runtime(), {&part, 1}); })) return refusal;
+  prefetches.note_used(part.tally.prefetched);
+  expect_content(copy, spans);
+  return std::nullopt;
+}
+
+void Dataset::expect_content(const Copy& copy, const Spans& spans) {
   ConstBytes rest = copy.buffer;
   for (const Span& span : spans) {
     const Data blank = model_.contains(span.chunk) ? Data() : new_chunk();
@@ -223,21 +240,25 @@ std::optional<Reason> Dataset::read(const Copy& copy, const Spans& spans) {
     EXPECT_TRUE(equal(rest.first(span.length), chunk.subspan(span.offset, span.length))) << "chunk " << span.chunk;
     rest = rest.subspan(span.length);
   }
-  return std::nullopt;
+}
+
+void Dataset::prefetch(std::span<const ChunkId> chunks) {
+  Runtime& runtime = write_behind.runtime();
+  prefetches.start(runtime, chunks, runtime.cache().strided_prefetch_quota(), kW0);
 }
 
 std::optional<Reason> Dataset::write(const Spans& spans) {
   const Copy copy(spans, array.chunk_bytes());
   make_up(copy.buffer);
   for (std::size_t i = 0; i < spans.size(); ++i) copy.copy_in(i, {}, expected(spans[i].chunk).data());
-  const auto refusal = watched([&] { return cache::write(write_behind, array, CopyIn(copy), kW0); });
+  const auto refusal = watched([&] { return engine::write(write_behind, array, Gather(copy), kW0); });
   most_write_shares = copy.most_shares;
   if (!refusal) return std::nullopt;
 
   file.commits_to_fail = 0;
   commit();
-  EXPECT_TRUE(array.dirty.empty());
-  stop_read_ahead(write_behind.cache(), array);
+  EXPECT_TRUE(array.dirty().empty());
+  prefetches.stop(write_behind.runtime());
   array.invalidate();
   for (std::size_t i = 0; i < spans.size(); ++i) {
     Data chunk = file.get(spans[i].chunk);
@@ -268,7 +289,7 @@ __attribute__((no_sanitize("address", "thread"))) void Dataset::make_up(Bytes by
 
 Data Dataset::new_chunk() const {
   Data chunk(array.chunk_bytes());
-  fill(chunk);
+  fill_bytes(chunk);
   return chunk;
 }
 
@@ -277,8 +298,8 @@ Data& Dataset::expected(ChunkId chunk) {
   return model_[chunk];
 }
 
-StalledWorker::StalledWorker(Cache& cache)
-    : task_(cache.workers().start(Urgency::kNow, [this] {
+StalledWorker::StalledWorker(Runtime& runtime)
+    : task_(runtime.cpu_workers().start(Priority::kNow, [this] {
         stage_ = 1;
         stage_.notify_all();
         stage_.wait(1);
@@ -291,9 +312,9 @@ StalledWorker::~StalledWorker() {
   stage_.notify_all();
 }
 
-void let_worker_catch_up(Cache& cache) {
-  const Task last = cache.workers().start(Urgency::kLater, [] {});
+void let_worker_catch_up(Runtime& runtime) {
+  const Task last = runtime.cpu_workers().start(Priority::kLater, [] {});
   while (!last.job()->done()) std::this_thread::yield();
 }
 
-}  // namespace h5jet::cache::fake
+}  // namespace h5jet::engine::fake

@@ -3,50 +3,61 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <map>
 #include <optional>
 #include <random>
 #include <vector>
 
 #include "base/stats.h"
-#include "cache/write_behind.h"
+#include "engine/prefetch/prefetch_queue.h"
+#include "engine/read/read.h"
+#include "engine/storage/descriptor_source.h"
+#include "engine/write/write_behind.h"
 
-namespace h5jet::cache::fake {
+namespace h5jet::engine::fake {
 
 using Data = std::vector<std::byte>;
 
 inline constexpr std::optional<Reason> kServed;
 
-// Who reads a chunk's stored bytes: the calling thread, or any thread from a descriptor.
-enum class Route : std::uint8_t { kFetch, kDescriptor };
-inline constexpr std::array kRoutes{Route::kFetch, Route::kDescriptor};
+// Who reads a chunk's stored bytes: the calling thread through the index, or any thread from the byte source.
+enum class Route : std::uint8_t { kIndex, kSource };
+inline constexpr std::array kRoutes{Route::kIndex, Route::kSource};
 
 struct Shape {
   std::size_t chunk_bytes = 4 * kKiB;
-  Route route = Route::kDescriptor;
-  bool foreign = false;  // only the storage can decode it
+  Route route = Route::kSource;
+  bool foreign = false;  // only the index can decode it
+  unsigned io_depth = 1;
+  std::chrono::milliseconds latency{0};  // of each read from the byte source
 };
 
 // Shuffled and deflated chunks of four-byte elements, in a real file.
-class File final : public Storage {
+class File final : public ChunkIndex, public ByteSource, public ChunkSink {
  public:
   explicit File(const Shape& shape);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() override;
 
-  std::optional<StoredChunk> locate(ChunkId chunk, std::size_t more) override;
-  std::optional<StoredChunk> locate_for_prefetch(ChunkId chunk) override {
-    return route_ == Route::kDescriptor ? locate(chunk, 0) : std::nullopt;
+  std::optional<ChunkLocation> locate(ChunkId chunk, std::size_t more) override;
+  std::optional<ChunkLocation> locate_for_prefetch(ChunkId chunk) override {
+    return shape_.route == Route::kSource ? locate(chunk, 0) : std::nullopt;
   }
-  bool fetch(ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
-  bool decode(ChunkId chunk, Bytes data) override;
-  bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool unmasked) noexcept override;
+  bool read_stored(ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
+  bool read_decoded(ChunkId chunk, Bytes data) override;
+
+  bool read(std::span<const ByteRange> ranges, Bytes buffer) noexcept override;
+  [[nodiscard]] unsigned io_depth() const noexcept override { return shape_.io_depth; }
+
+  [[nodiscard]] std::uint64_t file_id() const noexcept override { return descriptor_; }
+  bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool replaces_clear_mask) noexcept override;
   bool has_room(std::size_t waiting_bytes) noexcept override { return waiting_bytes <= room; }
-  [[nodiscard]] bool reuses_holes() const override { return !replaced_sizes.empty(); }
+  [[nodiscard]] bool reuses_holes() const noexcept override { return !replaced_sizes.empty(); }
   std::size_t replaced_size(ChunkId chunk) noexcept override { return replaced_sizes[chunk]; }
 
-  // These bypass the cache and the tallies.
+  // These bypass the engine and the tallies.
   void put(ChunkId chunk, ConstBytes data);
   void put_stored(ChunkId chunk, ConstBytes stored, std::uint32_t mask = 0);
   [[nodiscard]] Data get(ChunkId chunk) const;  // empty if it is not allocated
@@ -54,7 +65,7 @@ class File final : public Storage {
   // In a forked child, so that it does not write over what the parent adds.
   void make_private();
 
-  std::map<ChunkId, StoredChunk> index;
+  std::map<ChunkId, ChunkLocation> index;
   std::size_t locates = 0;
   std::size_t fetches = 0;
   std::size_t decodes = 0;
@@ -62,13 +73,17 @@ class File final : public Storage {
   std::vector<ChunkId> commits;
   std::vector<std::size_t> replaced_sizes;  // by chunk, for a file that reuses holes
 
+  // Reads from the byte sources of all files.
+  static inline std::atomic<unsigned> in_flight{0};
+  static inline std::atomic<unsigned> most_in_flight{0};
+
   std::size_t room = SIZE_MAX;
   std::size_t commits_to_fail = 0;
   bool broke_retry_order = false;  // after a failure, another chunk came next
 
  private:
   codec::Pipeline pipeline_;
-  Route route_;
+  Shape shape_;
   int descriptor_;
   std::uint64_t end_ = 0;
   std::optional<ChunkId> failed_;
@@ -83,17 +98,17 @@ struct Span {
 using Spans = std::vector<Span>;
 
 // Pairs spans with a buffer that holds them end to end.
-class Copy final : public Reading {
+class Copy final : public Scatter {
  public:
   Copy(Spans spans, std::size_t chunk_bytes);
 
   [[nodiscard]] std::size_t size() const override { return spans_.size(); }
   [[nodiscard]] Piece piece(std::size_t index) const override;
-  void copy_out(std::size_t index, Share share, const std::byte* chunk) const override;
-  void copy_out_shuffled(std::size_t index, Share share, const std::byte* planes) const override;
+  void copy(std::size_t index, Share share, std::byte* chunk) const override;
+  void copy_shuffled(std::size_t index, Share share, const std::byte* planes) const override;
   [[nodiscard]] std::byte* destination(std::size_t index) const override;
   [[nodiscard]] bool can_fill() const override { return fills; }
-  void fill_out(std::size_t index) const override;
+  void fill(std::size_t index) const override;
   void copy_in(std::size_t index, Share share, std::byte* chunk) const;
 
   mutable Data buffer;
@@ -126,6 +141,8 @@ class Dataset {
   // Fails the test if the read is served and differs from the model.
   std::optional<Reason> read(const Spans& spans);
   std::optional<Reason> read(const Copy& copy, const Spans& spans);
+  void expect_content(const Copy& copy, const Spans& spans);
+  void prefetch(std::span<const ChunkId> chunks);
   // Writes new values. After a refusal it does as the connector does: commits, and writes to the file itself.
   std::optional<Reason> write(const Spans& spans);
   void commit() { write_behind.commit(array); }
@@ -137,6 +154,7 @@ class Dataset {
   WriteBehind& write_behind;
   File file;
   Array array;
+  PrefetchQueue prefetches{array};
   std::size_t most_write_shares = 0;
 
  private:
@@ -149,10 +167,11 @@ class Dataset {
 };
 
 struct Rig {
-  explicit Rig(std::size_t budget = 16 * kMiB, unsigned threads = 2) : cache(budget, threads), write_behind(cache) {}
+  explicit Rig(std::size_t budget = 16 * kMiB, unsigned threads = 2) : runtime(budget, threads) {}
 
-  Cache cache;
-  WriteBehind write_behind;
+  Runtime runtime;
+  cache::Cache& cache = runtime.cache();
+  WriteBehind write_behind{runtime};
 };
 
 // How far a counter has moved since this was made.
@@ -166,19 +185,19 @@ class Tally {
   std::uint64_t start_;
 };
 
-// The extremes of timing for a cache of two threads: its one worker runs nothing, or is never behind.
+// The extremes of timing for a runtime of two threads: its one worker runs nothing, or is never behind.
 class StalledWorker {
  public:
-  explicit StalledWorker(Cache& cache);
+  explicit StalledWorker(Runtime& runtime);
   ~StalledWorker();
 
  private:
   std::atomic<int> stage_{0};
   Task task_;
 };
-void let_worker_catch_up(Cache& cache);
+void let_worker_catch_up(Runtime& runtime);
 
-// This thread's calls of malloc and operator new inside the cache's reads, writes and commits.
+// This thread's calls of malloc and operator new inside the engine's reads, writes and commits.
 struct Allocations {
   // Counts while it lives, or with `watch` false stops counting.
   class Scope {
@@ -196,4 +215,4 @@ struct Allocations {
 };
 Allocations& allocations();
 
-}  // namespace h5jet::cache::fake
+}  // namespace h5jet::engine::fake

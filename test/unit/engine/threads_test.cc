@@ -6,10 +6,9 @@
 #include <set>
 #include <thread>
 
-#include "cache/read_ahead.h"
-#include "test/unit/cache/support.h"
+#include "test/unit/engine/support.h"
 
-namespace h5jet::cache::fake {
+namespace h5jet::engine::fake {
 namespace {
 
 constexpr std::size_t kSharedChunks = 48;
@@ -24,14 +23,14 @@ bool exercise(Dataset& data, std::mt19937& random) {
   if (action == 5) data.commit();
   std::vector<ChunkId> chunks;
   for (const Span& span : spans) chunks.push_back(span.chunk);
-  start_read_ahead(data.write_behind.cache(), data.array, chunks, data.write_behind.cache().read_ahead_quota(), 0.75F);
+  data.prefetch(chunks);
   return true;
 }
 
 // As another HDF5 library in the process would: with its own dirty chunks and arrays.
 template <typename GoOn>
-void be_a_host(Cache& cache, std::uint64_t name, const GoOn& go_on) {
-  WriteBehind write_behind(cache);
+void be_a_library(Runtime& runtime, std::uint64_t name, const GoOn& go_on) {
+  WriteBehind write_behind(runtime);
   Dataset data(write_behind, {.chunk_bytes = kChunkBytes, .route = kRoutes[name % 2]}, kSharedChunks / 2, name);
   std::mt19937 random(name);
   for (int step = 0; go_on(step); ++step) exercise(data, random);
@@ -45,11 +44,11 @@ TEST(Workers, RunEveryJobAndPartOnce) {
     std::vector<int> runs(200 * 5);
     std::vector<Task> tasks;
     for (std::size_t job = 0; job < 200; ++job) {
-      tasks.push_back(workers.start(job % 2 == 0 ? Urgency::kNow : Urgency::kLater, [&, job] {
+      tasks.push_back(workers.start(job % 2 == 0 ? Priority::kNow : Priority::kLater, [&, job] {
         workers.split(5, [&](std::size_t part) { ++runs[(job * 5) + part]; });
       }));
     }
-    for (Task& task : tasks) workers.finish(task, Urgency::kLater);
+    for (Task& task : tasks) workers.finish(task, Priority::kLater);
     EXPECT_EQ(runs, std::vector<int>(runs.size(), 1));
   }
 }
@@ -61,12 +60,12 @@ TEST(Workers, GiveUpThreads) {
     std::vector<Task> tasks;
     tasks.reserve(runners.size());
     for (std::thread::id& runner : runners) {
-      tasks.push_back(workers.start(Urgency::kNow, [&runner] {
+      tasks.push_back(workers.start(Priority::kNow, [&runner] {
         runner = std::this_thread::get_id();
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
       }));
     }
-    for (Task& task : tasks) workers.finish(task, Urgency::kNow);
+    for (Task& task : tasks) workers.finish(task, Priority::kNow);
     return std::set(runners.begin(), runners.end()).size();
   };
   // A new thread may start late, and a surplus one first ends the run of jobs that it is in.
@@ -83,12 +82,13 @@ TEST(Workers, GiveUpThreads) {
 }
 
 TEST(Threads, AShrinkThatComesLateUndoesNothing) {
-  Cache cache(16 * kMiB, 8);
-  cache.shrink(4 * kMiB, 2);
-  cache.shrink(8 * kMiB, 4);
+  Runtime runtime(16 * kMiB, 8);
+  cache::Cache& cache = runtime.cache();
+  runtime.shrink(4 * kMiB, 2);
+  runtime.shrink(8 * kMiB, 4);
   EXPECT_EQ(cache.budget(), 4 * kMiB);
   EXPECT_EQ(cache.dirty_quota().limit(), 2 * kMiB);
-  EXPECT_EQ(cache.workers().threads(), 2U);
+  EXPECT_EQ(runtime.cpu_workers().threads(), 2U);
 }
 
 TEST(Workers, RunUrgentJobsFirstAndCancelledOnesNever) {
@@ -96,14 +96,14 @@ TEST(Workers, RunUrgentJobsFirstAndCancelledOnesNever) {
   std::string order;
   std::vector<Task> tasks;
   {
-    const StalledWorker stalled(rig.cache);
+    const StalledWorker stalled(rig.runtime);
     for (const char name : std::string("aBcDe")) {
-      const Urgency urgency = name < 'a' ? Urgency::kNow : Urgency::kLater;
-      tasks.push_back(rig.cache.workers().start(urgency, [&order, name] { order += name; }));
+      const Priority priority = name < 'a' ? Priority::kNow : Priority::kLater;
+      tasks.push_back(rig.runtime.cpu_workers().start(priority, [&order, name] { order += name; }));
     }
     tasks[2].cancel();
   }
-  let_worker_catch_up(rig.cache);
+  let_worker_catch_up(rig.runtime);
   EXPECT_EQ(order, "BDae");
 }
 
@@ -115,35 +115,36 @@ TEST(Threads, AnyNumberServesEveryCall) {
     for (int step = 0; step < 100; ++step) EXPECT_TRUE(exercise(data, random)) << step;
     data.commit();
     EXPECT_TRUE(data.file_matches_model());
-    EXPECT_EQ(read_ahead_depth(rig.cache, data.array, 1) == 0, threads == 1);
+    EXPECT_EQ(data.prefetches.is_possible(rig.runtime), threads > 1);
   }
 }
 
-TEST(Threads, HostsShareOneCache) {
+TEST(Threads, LibrariesShareOneCache) {
   const std::uint64_t earlier_peak = value_of(Counter::peak_bytes);
   const Tally evictions(Counter::evictions);
-  Cache cache(kMiB, 3);
+  Runtime runtime(kMiB, 3);
+  cache::Cache& cache = runtime.cache();
   {
-    std::vector<std::jthread> hosts;
+    std::vector<std::jthread> libraries;
     for (std::uint64_t name = 1; name <= 4; ++name) {
-      hosts.emplace_back([&, name] { be_a_host(cache, name, [](int step) { return step < 150; }); });
+      libraries.emplace_back([&, name] { be_a_library(runtime, name, [](int step) { return step < 150; }); });
     }
   }
   EXPECT_GT(*evictions, 0U);
-  EXPECT_EQ(cache.dirty_quota().used() + cache.read_ahead_quota().used(), 0U);
+  EXPECT_EQ(cache.dirty_quota().used() + cache.strided_prefetch_quota().used(), 0U);
   EXPECT_LE(value_of(Counter::peak_bytes), std::max(earlier_peak, kMiB));
 }
 
-// In a cycle the chunk that is used next is the idlest, which is the one that another host's hits demote.
+// In a cycle the chunk that is used next is the idlest, which is the one that another library's hits demote.
 TEST(Threads, OneUsesTheChunkThatAnotherDemotes) {
   const Tally hits(Counter::hits);
   const Tally evictions(Counter::evictions);
-  Cache cache(kMiB, 1);
+  Runtime runtime(kMiB, 1);
   {
-    std::vector<std::jthread> hosts;
+    std::vector<std::jthread> libraries;
     for (std::uint64_t name = 1; name <= 4; ++name) {
-      hosts.emplace_back([&, name] {
-        WriteBehind write_behind(cache);
+      libraries.emplace_back([&, name] {
+        WriteBehind write_behind(runtime);
         Dataset data(write_behind, {.chunk_bytes = kChunkBytes}, kSharedChunks, name);
         for (std::size_t step = 0; step < 1500; ++step) {
           EXPECT_EQ(data.read(Dataset::point(step * 2 % (step % 512 < 256 ? kSharedChunks / 2 : kSharedChunks), 2)),
@@ -156,12 +157,12 @@ TEST(Threads, OneUsesTheChunkThatAnotherDemotes) {
   EXPECT_GT(*evictions, 0U);
 }
 
-TEST(Threads, OneEvictsFromTheBatchThatAnotherAwaits) {
+TEST(Threads, OneEvictsFromTheJobThatAnotherAwaits) {
   Rig rig;
   Dataset data(rig.write_behind, {}, 2);
   for (int round = 0; round < 50; ++round) {
     data.array.invalidate();
-    start_read_ahead(rig.cache, data.array, std::array<ChunkId, 2>{0, 1}, rig.cache.read_ahead_quota(), 0.75F);
+    data.prefetch(std::array<ChunkId, 2>{0, 1});
     const std::jthread evictor([&] { rig.cache.drop(rig.cache.find(data.array.key(0))); });
     EXPECT_EQ(data.read(Dataset::point(1)), kServed);
   }
@@ -173,10 +174,10 @@ TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
 #endif
   Rig rig(4 * kMiB, 3);
   Dataset data(rig.write_behind, {.chunk_bytes = kChunkBytes}, kSharedChunks / 2, 9);
-  std::vector<std::jthread> hosts;
+  std::vector<std::jthread> libraries;
   for (std::uint64_t name = 1; name <= 2; ++name) {
-    hosts.emplace_back([&, name](const std::stop_token& stop) {
-      be_a_host(rig.cache, name, [&](int) { return !stop.stop_requested(); });
+    libraries.emplace_back([&, name](const std::stop_token& stop) {
+      be_a_library(rig.runtime, name, [&](int) { return !stop.stop_requested(); });
     });
   }
   std::mt19937 random(1);
@@ -187,10 +188,10 @@ TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
     if (child == 0) {
       alarm(120);
       data.file.make_private();
-      if (round % 2 == 0) rig.write_behind.continue_in_child(rig.cache);
+      if (round % 2 == 0) rig.write_behind.continue_in_child(rig.runtime);
       EXPECT_EQ(data.read(data.whole(0, kSharedChunks)), kServed);
       for (int step = 0; step < 3; ++step) exercise(data, random);
-      let_worker_catch_up(rig.cache);
+      let_worker_catch_up(rig.runtime);
       data.commit();
       _exit(data.file_matches_model() && !HasFailure() ? 0 : 1);
     }
@@ -203,4 +204,4 @@ TEST(Fork, AChildGoesOnWhileOtherThreadsWork) {
 }
 
 }  // namespace
-}  // namespace h5jet::cache::fake
+}  // namespace h5jet::engine::fake

@@ -1,9 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "cache/read_ahead.h"
-#include "test/unit/cache/support.h"
+#include "test/unit/engine/support.h"
 
-namespace h5jet::cache::fake {
+namespace h5jet::engine::fake {
 namespace {
 
 using Order = std::vector<ChunkId>;
@@ -14,7 +13,7 @@ TEST(Write, CommitsFinishedChunksFirstAndOnlyWhenAsked) {
   for (const Spans& spans : {Dataset::point(7), data.whole(4), Dataset::point(12), data.whole(1, 2)}) {
     EXPECT_EQ(data.write(spans), kServed);
   }
-  let_worker_catch_up(rig.cache);
+  let_worker_catch_up(rig.runtime);
   EXPECT_EQ(data.read(data.whole(0, 14)), kServed);
   EXPECT_EQ(data.file.commits, Order{});
   EXPECT_FALSE(rig.write_behind.empty());
@@ -95,11 +94,11 @@ TEST(Write, StreamsManyBudgetsInOrder) {
 TEST(Write, QueuesMoreOnlyAsWritesFollowEachOther) {
   Rig rig(256 * kMiB);
   Dataset data(rig.write_behind, {.chunk_bytes = 256 * kKiB}, 0);
-  const std::size_t step = 4 * kMiB / BufferPool::footprint(256 * kKiB);
+  const std::size_t step = 4 * kMiB / cache::BufferPool::footprint(256 * kKiB);
   EXPECT_EQ(data.write(data.whole(0, 24)), kServed);
-  EXPECT_EQ(data.array.dirty.size(), step);
+  EXPECT_EQ(data.array.dirty().size(), step);
   EXPECT_EQ(data.write(data.whole(24, 24)), kServed);
-  EXPECT_EQ(data.array.dirty.size(), 2 * step);
+  EXPECT_EQ(data.array.dirty().size(), 2 * step);
   data.commit();
   EXPECT_TRUE(std::ranges::is_sorted(data.file.commits));
   EXPECT_TRUE(data.file_matches_model());
@@ -123,8 +122,8 @@ TEST(Write, KeepsChunksDirtyUntilTheFailedOneIsStored) {
   data.file.commits_to_fail = 3;
   for (int attempt = 0; attempt < 3; ++attempt) {
     data.commit();
-    ASSERT_TRUE(data.array.setback);
-    EXPECT_EQ(data.array.setback->chunk, 0U);
+    ASSERT_TRUE(data.array.dirty().failed_write());
+    EXPECT_EQ(data.array.dirty().failed_write(), 0U);
     EXPECT_EQ(data.write(Dataset::point(0, 5)), kServed);
     EXPECT_EQ(data.read(data.whole(0, 5)), kServed);
   }
@@ -132,7 +131,7 @@ TEST(Write, KeepsChunksDirtyUntilTheFailedOneIsStored) {
   EXPECT_TRUE(other.file_matches_model());
   EXPECT_EQ(data.file.commits, Order{});
   data.commit();
-  EXPECT_FALSE(data.array.setback);
+  EXPECT_FALSE(data.array.dirty().failed_write());
   EXPECT_FALSE(data.file.broke_retry_order);
   EXPECT_TRUE(data.file_matches_model());
 }
@@ -143,7 +142,7 @@ TEST(Write, StoresInheritedChunksOnlyWhenAsked) {
   Dataset own(rig.write_behind, {}, 0, 2);
   EXPECT_EQ(parents.write(parents.whole(0, 3)), kServed);
   EXPECT_EQ(parents.write(Dataset::point(3)), kServed);
-  rig.write_behind.continue_in_child(rig.cache);
+  rig.write_behind.continue_in_child(rig.runtime);
   EXPECT_EQ(own.write(own.whole(0, 200)), kServed);
   EXPECT_EQ(own.write(Dataset::point(200, 200)), kServed);
   EXPECT_EQ(parents.read(parents.whole(0, 4)), kServed);
@@ -228,7 +227,7 @@ Outcome run_sequence(unsigned seed, std::size_t budget, Timing timing, bool faul
   constexpr std::size_t kChunks = 24;
   Rig rig(budget);
   std::optional<StalledWorker> stalled;
-  if (timing == Timing::kStalled) stalled.emplace(rig.cache);
+  if (timing == Timing::kStalled) stalled.emplace(rig.runtime);
   Dataset small(rig.write_behind, {.chunk_bytes = kKiB, .route = kRoutes[seed % 2]}, kChunks / 2);
   Dataset large(rig.write_behind, {.chunk_bytes = 16 * kKiB, .route = kRoutes[seed / 2 % 2]}, kChunks / 2, 2);
   std::mt19937 random(seed);
@@ -244,16 +243,16 @@ Outcome run_sequence(unsigned seed, std::size_t budget, Timing timing, bool faul
     } else if (action < 13) {
       Order chunks;
       for (const Span& span : spans) chunks.push_back(span.chunk);
-      start_read_ahead(rig.cache, data.array, chunks, rig.cache.read_ahead_quota(), 0.75F);
+      data.prefetch(chunks);
     } else if (action == 13) {
       data.commit();
-      EXPECT_TRUE(data.array.setback || data.file_matches_model());
+      EXPECT_TRUE(data.array.dirty().failed_write() || data.file_matches_model());
     } else if (action == 14) {
       data.array.invalidate();
     } else if (faults) {
       data.file.commits_to_fail = 1 + (random() % 2);
     }
-    if (timing == Timing::kPrompt) let_worker_catch_up(rig.cache);
+    if (timing == Timing::kPrompt) let_worker_catch_up(rig.runtime);
     outcome.reserved.push_back(rig.cache.reserved_bytes());
   }
   for (Dataset* data : {&small, &large}) {
@@ -289,4 +288,4 @@ TEST_P(WriteModel, CommitsTheSameAtAnyTiming) {
 }
 
 }  // namespace
-}  // namespace h5jet::cache::fake
+}  // namespace h5jet::engine::fake
