@@ -16,7 +16,7 @@
 namespace h5jet {
 namespace {
 
-// For metadata, and for what others write meanwhile. The wanted bytes also count twice.
+// A margin for HDF5's metadata and for other writers. `check` also doubles the bytes that are wanted.
 constexpr std::uint64_t kSpareDiskBytes = 16 * kMiB;
 constexpr std::uint64_t kBytesBetweenLooks = 256 * kKiB;
 constexpr auto kTimeBetweenLooks = std::chrono::milliseconds(10);
@@ -32,7 +32,7 @@ std::uint64_t left_in_quota(int descriptor, int kind, unsigned id) {
   dqblk quota{};
   if (syscall(kQuotactlFd, descriptor, QCMD(static_cast<unsigned>(Q_GETQUOTA), kind), id, &quota) != 0)
     return UINT64_MAX;
-  // A soft limit is enforced once its grace has run out.
+  // A soft limit becomes a hard one when its grace period ends.
   const std::uint64_t limit = quota.dqb_bsoftlimit != 0 ? quota.dqb_bsoftlimit : quota.dqb_bhardlimit;
   return limit == 0 ? UINT64_MAX : left_of(limit * kBlock, quota.dqb_curspace);
 }
@@ -42,7 +42,7 @@ std::optional<std::uint64_t> ask_free_bytes(int descriptor) {
   if (fstatfs(descriptor, &system) != 0 || system.f_blocks == 0) return std::nullopt;
   if (std::ranges::count(kHiddenQuotas, static_cast<std::uint32_t>(system.f_type)) > 0) return std::nullopt;
   const std::uint64_t free = system.f_bavail * system.f_frsize;
-  if (prctl(PR_GET_SECCOMP) != 0) return free;  // a filter may kill a process that asks about quotas
+  if (prctl(PR_GET_SECCOMP) != 0) return free;  // a seccomp filter may kill a process that calls quotactl_fd
   return std::min(
       {free, left_in_quota(descriptor, USRQUOTA, geteuid()), left_in_quota(descriptor, GRPQUOTA, getegid())});
 }

@@ -17,7 +17,7 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// The loader keeps a relative name as it was given, so this holds only until the program changes directory.
+// dladdr gives the path as it was passed to dlopen. If that is relative, it is valid only until the next chdir.
 std::filesystem::path plugin_folder() {
   static const char anchor = 0;
   Dl_info library{};

@@ -9,7 +9,7 @@
 namespace h5jet {
 namespace {
 
-constinit std::atomic<pid_t> failed_process{0};  // its forked children inherit the handler
+constinit std::atomic<pid_t> failed_process{0};  // not a flag: forked children inherit the handler
 
 // In glibc a second `exit` goes on with the remaining handlers, and its status is the one that counts.
 void replace_success(int status, void* /*unused*/) {

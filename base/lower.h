@@ -4,7 +4,7 @@
 
 namespace h5jet {
 
-// Of threads that lower a value at once, the lowest wins whichever comes last. False if it was as low already.
+// Atomically sets `value` to the smaller of itself and `limit`. True if that changed it.
 template <typename T>
 bool lower_to(std::atomic<T>& value, T limit) noexcept {
   T present = value.load();

@@ -78,11 +78,11 @@ unsigned own_cpus(const Environment& environment) {
 
 struct Ranks {
   unsigned count = 1;              // on this node
-  const char* variable = nullptr;  // that announces them
+  const char* variable = nullptr;  // the environment variable that gave the count
 };
 
 std::optional<Ranks> announced_ranks(const Environment& environment) {
-  // Open MPI, Hydra (MPICH and Intel MPI), MVAPICH and Cray. They go before Slurm, which sees only their daemons.
+  // Open MPI, Hydra (MPICH and Intel MPI), MVAPICH and Cray. Check them before Slurm, which counts only their daemons.
   for (const char* name :
        {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PMI_LOCAL_SIZE"}) {
     if (const auto ranks = parse_integer(environment.variable(name), 1, UINT_MAX)) {
@@ -96,8 +96,8 @@ std::optional<Ranks> announced_ranks(const Environment& environment) {
   return tasks ? std::optional(Ranks{.count = static_cast<unsigned>(*tasks), .variable = name}) : std::nullopt;
 }
 
-// The nearest ancestor that was not itself given the launcher's variable, as a rank's wrapper script is.
-// There is none if the rank has a PID namespace of its own.
+// Finds the nearest ancestor whose environment lacks `variable`. That skips wrapper scripts, which inherit it from the
+// launcher. Finds nothing if the rank has its own PID namespace.
 std::optional<pid_t> find_launcher(const ProcessTree& tree, std::string_view variable) {
   for (auto status = tree.status(ProcessTree::kSelf); status && status->parent != 0;
        status = tree.status(status->parent)) {
@@ -124,8 +124,8 @@ unsigned cpus_per_process(const Environment& environment, unsigned processes) {
   const std::optional<Ranks> ranks = announced_ranks(environment);
   if (!ranks || processes == 1) return std::min(own, quota) / processes;
 
-  // The launcher has the CPUs of the whole job, however it binds the ranks. An even part of those is right even before
-  // the other ranks have started. Counting the ranks that share these CPUs corrects it if they are crowded together.
+  // The launcher's affinity covers the whole job, however it binds the ranks. Dividing it evenly works even before the
+  // other ranks start. If several ranks are bound to the same CPUs, divide those CPUs among them instead.
   const ProcessTree tree(environment.root);
   const std::optional<pid_t> launcher = find_launcher(tree, ranks->variable);
   if (!launcher) return std::min(own, std::min(environment.online_cpus, quota) / processes);

@@ -1,4 +1,4 @@
-// What h5jet says about a fault.
+// Warnings and error texts.
 #pragma once
 
 #include <string>

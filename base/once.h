@@ -1,4 +1,4 @@
-// A value that a process makes once, with no lock for a fork to leave held.
+// Lazy initialisation without a lock, which a fork could leave held.
 #pragma once
 
 #include <atomic>
@@ -6,8 +6,8 @@
 
 namespace h5jet {
 
-// A guarded static without the guard. Threads that come at once each `make` a unique_ptr; one value is kept, never to
-// be destroyed, and is given to `adopted`.
+// Returns the value in `place`, and creates it on first use. Racing threads may each call `make`, which returns a
+// unique_ptr. Only the winner's value is kept and passed to `adopted`. It is never destroyed.
 template <typename T>
 T& made_once(std::atomic<T*>& place, const auto& make, const auto& adopted) {
   T* value = place.load(std::memory_order_acquire);

@@ -118,7 +118,7 @@ class Runtime {
   int (*cpu_count_)() = find<int()>("omp_get_num_procs");
 };
 
-// The first answer of usable_cpus, which the settings ask for when the plugin is loaded.
+// The first result of usable_cpus(), which is called while the plugin loads its settings.
 constinit std::atomic<const CpuSet*> first_answer{nullptr};
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace h5jet {
 
 inline constexpr std::size_t kPrefetchLead = 4 * kKiB;
 
-// For a pass over memory that has left this core's caches. A prefetch beyond the buffer does no harm.
+// Software prefetching, for sequential passes over memory that is not in this core's caches. Prefetching past the end
+// of a buffer is harmless.
 inline void prefetch_ahead(const void* place, std::size_t bytes) {
   const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(place) + kPrefetchLead;
   for (std::size_t at = 0; at < bytes; at += kCacheLine) {

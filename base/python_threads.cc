@@ -21,7 +21,7 @@ bool holds_interpreter_lock() {
   return initialized != nullptr && holds != nullptr && initialized() != 0 && holds() != 0;
 }
 
-// A thread that waits for the lock wakes now and then, so it gets a few looks.
+// A thread that waits for the GIL wakes periodically, so poll its state several times.
 bool falls_asleep(const std::filesystem::path& thread) {
   constexpr int kLooks = 10;
   for (int look = 0; look < kLooks; ++look) {

@@ -2,8 +2,8 @@
 
 namespace h5jet {
 
-// True if this thread holds Python's interpreter lock and each other thread is asleep, h5jet's own apart. No Python
-// thread is then at work in a library, and none can enter one before this thread lets go of the lock.
+// True if this thread holds Python's GIL and all other threads, except h5jet's, are asleep. No Python thread is then
+// running library code, and none can start to until this thread releases the GIL.
 bool other_python_threads_are_parked() noexcept;
 
 }  // namespace h5jet

@@ -23,8 +23,8 @@ MemoryRlimits current_rlimits() noexcept;
 // The address space that a new thread's stack takes.
 std::size_t thread_stack_bytes() noexcept;
 
-// The largest share for a process with these limits: a tenth of the room that they leave now for the budget, and
-// another tenth for the workers. `root` holds proc/, and is / except in tests.
+// The most that h5jet may use under these limits: a tenth of the remaining memory for the budget, and another tenth for
+// worker threads. `root` holds proc/, and is / except in tests.
 Share share_within(const MemoryRlimits& limits, std::size_t stack_bytes, const std::filesystem::path& root);
 
 }  // namespace h5jet

@@ -20,7 +20,7 @@ struct Settings {
   std::vector<std::string> section_classes{"small", "punched", "plain"};  // built-in names or paths of libraries
   std::string stats;  // empty, "stderr", or an absolute path in which %p is the process id and %% is %
 
-  // Which were left at `auto`. Only those follow the process's pool and rlimits; see base/share.h.
+  // Which settings were left at `auto`. Only those adapt to the process pool and rlimits; see base/share.h.
   bool automatic_budget = false;
   bool automatic_threads = false;
   bool automatic_processes = false;
@@ -32,7 +32,7 @@ struct Settings {
 // Reads the settings on first use and warns of each problem once. Never destroyed; safe from any thread.
 const Settings& settings();
 
-// Whether they have been read.
+// Whether the settings have been loaded yet.
 bool settings_are_fixed() noexcept;
 
 }  // namespace h5jet

@@ -21,7 +21,8 @@ namespace {
 
 constexpr std::size_t kLeastBudgetInPool = 16 * kMiB;
 
-// In milliseconds. A worker may begin before the rest of its pool exists, so the first pauses are short.
+// Exponential back-off between counts of the process pool, in milliseconds. It starts short because a worker may start
+// before its siblings.
 constexpr std::int64_t kFirstPause = 4;
 constexpr std::int64_t kLongestPause = 2000;
 constexpr std::int64_t kNever = INT64_MAX;
@@ -30,7 +31,7 @@ constexpr std::int64_t kNever = INT64_MAX;
 constinit std::atomic<std::size_t> most_budget{SIZE_MAX};
 constinit std::atomic<unsigned> most_threads{UINT_MAX};
 
-// The thread that swaps this for kNever does the review, and alone uses the variables below until it sets a new time.
+// Also a lock: the thread that swaps in kNever owns the variables below until it stores the next time.
 constinit std::atomic<std::int64_t> next_review{0};
 
 constinit MemoryRlimits seen_rlimits;
@@ -54,7 +55,7 @@ std::int64_t milliseconds() {
   return (now.tv_sec * 1000) + (now.tv_nsec / 1'000'000);
 }
 
-// The room is measured only when a limit changes. Measured again, it would shrink by what h5jet itself has taken.
+// Measure free memory only when a limit changes. Measuring again would count h5jet's own allocations against it.
 void review_rlimits() {
   const MemoryRlimits limits = current_rlimits();
   if (limits == seen_rlimits) return;
@@ -95,7 +96,7 @@ bool review_share() noexcept {
   bool shrunk = false;
   try {
     const Settings& whole = settings();
-    if (!whole.automatic_budget && !whole.automatic_threads) return false;  // and there is never another review
+    if (!whole.automatic_budget && !whole.automatic_threads) return false;  // next_review stays kNever
     const Share before = current_share();
     const auto note_change = [&] {
       const Share after = current_share();

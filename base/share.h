@@ -1,5 +1,5 @@
-// This process's part of the node. It starts as the settings say. The automatic values then shrink, and never grow
-// back, as the process's pool grows or its memory rlimits fall.
+// The memory budget and threads of this process. They start at the settings' values. Those left at `auto` shrink, and
+// never grow back, when the process pool grows or a memory rlimit falls.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,8 @@ struct Share {
 
 Share current_share();
 
-// True if the share has just shrunk. Any call can afford it: it looks at the rlimits once in a tick of the coarse
-// clock (1 to 10 ms), and counts the pool less often still.
+// Updates the share, and returns true if it shrank. Cheap enough for every read: it checks the rlimits at most once per
+// tick of CLOCK_MONOTONIC_COARSE (1 to 10 ms), and counts the process pool less often.
 bool review_share() noexcept;
 
 // Makes the next review_share() look at the rlimits, even within the same tick.

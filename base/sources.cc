@@ -62,7 +62,7 @@ void anchor_stats_path(const Environment& environment, std::string& path) {
   path = escaped + '/' + path.substr(at_home ? 2 : 0);
 }
 
-// Code is never loaded from the working directory.
+// Resolve relative names against the plugin's folder, so that code is never loaded from the working directory.
 void anchor_class_libraries(const Environment& environment, std::vector<std::string>& names) {
   for (std::string& name : names) {
     if (name.ends_with(".so")) name = environment.plugin_folder / name;  // an absolute name stays as it is

@@ -11,7 +11,7 @@ namespace {
 constexpr std::array kNames{H5JET_SPACE_COUNTERS(H5JET_NAME)};
 #undef H5JET_NAME
 
-// A list that only grows, at its end.
+// A node of an append-only, lock-free list.
 struct NamedTally {
   std::string name;
   ClassTally tally;

@@ -59,7 +59,7 @@ std::optional<std::size_t> parse_size(std::string_view text) {
   const double bytes = *number * *unit;
   // A fraction of a byte means that the unit was forgotten.
   if (*unit == 1 && bytes != std::floor(bytes)) return std::nullopt;
-  // Leave room for sums of sizes.
+  // Cap the size, so that sums of sizes cannot overflow.
   if (bytes < 0 || bytes > static_cast<double>(SIZE_MAX / 4)) return std::nullopt;
   return static_cast<std::size_t>(bytes);
 }

@@ -1,4 +1,4 @@
-// The kinds of value that a setting can have. Each parser takes trimmed text, and all of it or nothing.
+// Parsers for the values of settings. Each takes trimmed text, and fails unless it consumes all of it.
 #pragma once
 
 #include <cstddef>

@@ -17,8 +17,8 @@ inline std::size_t home_slot() noexcept {
   return home;
 }
 
-// Lends a Context for one scope; false if memory ran out. The pool grows only to the number of loans at one time,
-// however many threads come and go. It has no lock for a fork to orphan, and nothing to destroy at exit.
+// Borrows a Context from a pool for one scope; false if memory ran out. The pool grows only to the peak number of
+// concurrent borrowers. It has no lock that a fork could leave held, and nothing to destroy at exit.
 template <class Context>
 class Borrowed {
  public:

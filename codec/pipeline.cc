@@ -68,8 +68,8 @@ void Pipeline::plan_memory() {
   }
 }
 
-// Each filter after the first reads a result that is neither the chunk nor its stored form. That holds after a
-// leading checksum too, since the caller's chunk has no room for one.
+// Each filter after the first needs an intermediate buffer for its input. So does one after a leading fletcher32,
+// because the caller's chunk has no room for the checksum.
 std::size_t Pipeline::intermediates(std::uint32_t mask) const noexcept {
   std::size_t count = 0;
   bool first = true;

@@ -35,7 +35,7 @@ class Pipeline {
   // If `can_decode`: for each filter that is not built into HDF5, in order, how to try the registered one (trial.h).
   [[nodiscard]] const std::vector<FilterSpec>& trials() const noexcept { return trials_; }
 
-  // No mask needs more than mask 0.
+  // Enough for any filter mask, since skipping filters never needs more.
   [[nodiscard]] std::size_t decode_scratch_bytes(std::uint32_t mask = 0) const noexcept;
   [[nodiscard]] std::size_t encode_scratch_bytes() const noexcept;
   [[nodiscard]] std::size_t max_encoded_bytes() const noexcept;

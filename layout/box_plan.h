@@ -13,14 +13,15 @@ struct Strides {
   Coordinates stride;
 };
 
-// `file` stored with no gaps from `offset` on.
+// The layout of `file` packed contiguously, starting at element `offset`.
 Strides packed_strides(const Box& file, std::uint64_t offset);
 
-// `file` paired in row-major order with `memory`, a box of as many elements in an array of `extent`. Empty unless
-// strides can say that: the memory has no gaps, or the two have one shape but for dimensions of length 1.
+// Pairs `file` in row-major order with `memory`, a box of as many elements in an array of `extent`. Empty unless
+// strides can express the pairing: `memory` must be contiguous, or have the shape of `file` apart from dimensions of
+// length 1.
 std::optional<Strides> matching_strides(const Box& file, const Box& memory, const Coordinates& extent);
 
-// Refers to its arguments. The box lies inside the grid's extent.
+// Keeps references to its arguments. The box must lie inside the grid's extent.
 class BoxPlan final : public Plan {
  public:
   BoxPlan(const Grid& grid, const Box& box, const Strides& memory);

@@ -9,7 +9,7 @@
 
 namespace h5jet::layout {
 
-// One chunk's share of a plan.
+// The part of a plan that lies in one chunk.
 struct Piece {
   ChunkId chunk = 0;
   std::uint64_t elements = 0;

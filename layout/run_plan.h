@@ -12,7 +12,8 @@ class RunPlan final : public Plan {
   // The most memory that one segment of a window needs, with its piece and the sorting.
   static constexpr std::size_t kBytesPerSegment = 96;
 
-  // Refers to `grid`. A window holds `capacity` segments: stretches that are unbroken on both sides.
+  // Keeps a reference to `grid`. A window holds `capacity` segments: ranges contiguous in both the chunk and the
+  // buffer.
   RunPlan(const Grid& grid, std::size_t capacity);
 
   void set_capacity(std::size_t capacity);
@@ -48,7 +49,7 @@ class RunPlan final : public Plan {
 
   const Grid& grid_;
   std::size_t capacity_;
-  int split_;  // after this dimension a chunk spans the dataset, so a run crosses those rows unbroken
+  int split_;  // in all later dimensions a chunk spans the dataset, so runs need no splitting there
   std::vector<Segment> segments_;
   std::vector<Group> groups_;
 };

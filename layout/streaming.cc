@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t kTileBytes = 8 * kKiB;
 constexpr std::size_t kShortestRow = 4 * kCacheLine;
-constexpr int kSecondLevel = 2;  // a prefetch to the first would compete with the stores for its few buffers
+constexpr int kSecondLevel = 2;  // prefetching to L1 would compete with the stores for its fill buffers
 
 // Only whole lines can bypass the cache.
 void stream(std::byte* to, const std::byte* from, std::size_t size) {
@@ -73,10 +73,11 @@ void stream_rows(const Rows& rows, std::size_t element_size, std::byte* memory, 
       stream_tile(part, element_size, memory, write);
     }
   }
-  _mm_sfence();  // NOLINT(portability-simd-intrinsics): a release does not order these stores
+  // A release fence does not order non-temporal stores.
+  _mm_sfence();  // NOLINT(portability-simd-intrinsics)
 }
 #else
-// Other processors notice for themselves that whole lines are being overwritten.
+// Other processors detect whole-line overwrites in hardware, so ordinary stores suffice.
 void stream_rows(const Rows& rows, std::size_t, std::byte* memory, const RowsWriter& write) { write(rows, memory); }
 #endif
 

@@ -1,5 +1,5 @@
-// Writes to a buffer that is too large for the processor's caches. An ordinary store first fetches the line that it is
-// about to overwrite, which doubles the traffic to memory.
+// Non-temporal stores, for buffers too large for the processor's caches. An ordinary store first fetches the cache line
+// that it overwrites, which doubles the memory traffic.
 #pragma once
 
 #include <cstddef>

@@ -85,7 +85,7 @@ void cast_all(const std::byte* __restrict source, std::byte* __restrict target, 
   using Stored = std::conditional_t<std::is_same_v<From, Half>, std::uint16_t, From>;
   const ConstRecordView from({source, count * sizeof(From)});
   const RecordView to({target, count * sizeof(To)});
-  const auto loop = [&](const CornerCases corners) {  // a copy, which no store can change
+  const auto loop = [&](const CornerCases corners) {  // by value, so that stores cannot alias it
     for (std::size_t i = 0; i < count; ++i) to.put<To>(0, i, cast<To>(From{from.get<Stored>(0, i)}, corners));
   };
   // With no rule for NaN, widening is one instruction.

@@ -46,7 +46,7 @@ class ArrayKernel final : public Kernel {
   }
 
  private:
-  static constexpr std::size_t kLong = 12;  // from here one call for each array beats one pass for each index
+  static constexpr std::size_t kLong = 12;  // from this length, convert array by array, not index by index
 
   void run_packed(const std::byte* source, std::byte* target, std::size_t count) const noexcept {
     element_.run(ConstRecordArray::unchecked(source, element_.source_size(), count, element_.source_size()),
@@ -81,7 +81,7 @@ bool continues(const Member& member, const Member& next) {
          next.conversion.kernel() == member.conversion.kernel();
 }
 
-// Turns each run of like members into one copy or one array.
+// Merges adjacent members with the same conversion into one copy or one array.
 std::vector<Member> merge_runs(const std::vector<Member>& members) {
   std::vector<Member> merged;
   for (std::size_t first = 0, end = 1; first < members.size(); first = end++) {

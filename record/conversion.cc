@@ -17,7 +17,7 @@ bool Conversion::suits_this_thread() const noexcept { return !traits_.computes_f
 void Conversion::convert(const std::byte* source, std::size_t source_stride, std::byte* target,
                          std::size_t target_stride, std::size_t count) const noexcept {
   if (count == 0) return;
-  // A worker inherits its mode from whichever thread started it.
+  // A worker inherits its floating-point mode from whichever thread started it.
   std::optional<DefaultFloatMode> mode;
   if (!suits_this_thread()) mode.emplace();
   kernel_->run(ConstRecordArray::unchecked(source, source_size(), count, source_stride),

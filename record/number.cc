@@ -20,7 +20,7 @@ class ReversingKernel final : public Kernel {
   Copy copy_;
 };
 
-// A cast takes packed native numbers. A side that is strided or foreign passes through a block on the stack.
+// A cast takes packed numbers in native byte order. Strided or byte-swapped data passes through a stack buffer.
 class CastKernel final : public Kernel {
  public:
   CastKernel(const Number& source, const Number& target, Cast cast, const CornerCases& corners)

@@ -16,7 +16,7 @@
 namespace h5jet::tools {
 namespace {
 
-// As a shell's.
+// The exit statuses that a shell uses.
 constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 
@@ -59,7 +59,7 @@ Variables launch_variables(const std::string& program, const std::string& option
   if (search[0].find(':') != std::string::npos) {
     throw std::runtime_error("HDF5 cannot load plugins from a folder with a colon in its path: " + search[0]);
   }
-  // Setting the variable takes the default folders away.
+  // Setting HDF5_PLUGIN_PATH replaces HDF5's default filter folders, so add them back.
   Paths earlier = folders_in(variable("HDF5_PLUGIN_PATH"));
   std::erase_if(earlier, [&](const std::string& folder) { return same_place(folder, search[0]); });
   if (earlier.empty()) earlier = default_filter_folders(program);

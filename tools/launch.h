@@ -8,7 +8,7 @@
 
 namespace h5jet::tools {
 
-// Those for `program`, which may be empty. `options` override the ones in H5JET_OPTIONS.
+// The variables to set for `program`, which may be empty. `options` override those in H5JET_OPTIONS.
 Variables launch_variables(const std::string& program, const std::string& options);
 
 // The settings that the plugin would have under those variables.

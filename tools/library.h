@@ -50,20 +50,20 @@ struct Object {
 };
 
 struct Library : host::Api {
-  // Starts it without h5jet, and with the filters that its programs have.
+  // Initialises HDF5 without h5jet, and with the filter plugins that programs using this library would find.
   static Library stock(const std::string& path);
 
-  // Starts it with the variables as they are.
+  // Initialises HDF5 with the current environment variables.
   explicit Library(const std::string& library_path);
 
   // These throw with `what` and HDF5's own cause if the result is negative.
   void check(std::int64_t result, const std::string& what) const;
   [[nodiscard]] host::Id own(hid_t id, const std::string& what) const;
 
-  // For reading.
+  // Opens the file read-only.
   [[nodiscard]] host::Id open(const std::string& file) const;
 
-  // Each object once, by its first name.
+  // Lists each object once, under the first path that reaches it.
   [[nodiscard]] std::vector<Object> objects(hid_t file) const;
 
   // The value of a data symbol, such as H5T_NATIVE_INT_g.

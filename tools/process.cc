@@ -28,7 +28,7 @@ struct Ended {
   int status = 0;
 };
 
-// Runs `child`, which may write to the descriptor that it is given. Its standard streams lead nowhere.
+// Runs `child` in a fork and collects what it writes to the given descriptor. Its standard streams are /dev/null.
 Ended fork_and_read(const std::function<void(int)>& child) {
   std::array<int, 2> ends{};
   const pid_t pid = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;

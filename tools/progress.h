@@ -7,7 +7,7 @@
 
 namespace h5jet::tools {
 
-// One line on stderr, if that is a terminal, which is gone at the end.
+// A status line on stderr, shown only on a terminal and erased by the destructor.
 class Progress {
  public:
   Progress();

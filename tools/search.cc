@@ -24,7 +24,7 @@ constexpr const char* kPackageFolders = "{lib,lib64}/python3*/{site,dist}-packag
 constexpr const char* kLibraries = "libhdf5{,_serial,_openmpi,_mpich,-shared}.so*";
 constexpr const char* kWheelLibraries = "*.libs/libhdf5-*.so*";
 
-// Beside a library, as conda-forge, Debian and HDF5's own CMake build have them; and HDF5's default otherwise.
+// Filter folders relative to a library's folder, in conda-forge, Debian and HDF5's CMake build; then HDF5's default.
 constexpr const char* kFilterFolders = "{hdf5/plugin,hdf5/plugins,hdf5/serial/plugins,plugin}/";
 constexpr const char* kUsualFilterFolder = "/usr/local/hdf5/lib/plugin";
 
@@ -108,7 +108,7 @@ Paths hdf5_libraries_of(const std::string& target) {
 }
 
 Paths default_filter_folders(const std::string& program) {
-  // Another library's filters may be linked to it, so the search goes no wider than it must.
+  // Search as narrowly as possible: another installation's filters may be linked to a different HDF5.
   const fs::path path = find_program(program.empty() ? "python3" : program);
   const fs::path prefix = resolved(path.parent_path()).parent_path();
   Paths places;

@@ -10,7 +10,7 @@ namespace h5jet::tools {
 // The HDF5 libraries of the current environment, the likeliest to be the user's first.
 Paths hdf5_libraries();
 
-// Those that a library, a program or an environment's folder stands for. Throws if it is none of these.
+// The HDF5 libraries used by `target`: a library, a program or an environment's folder. Throws if it is none of these.
 Paths hdf5_libraries_of(const std::string& target);
 
 // The folders in which a program's HDF5 would look for filters if HDF5_PLUGIN_PATH were unset, as far as they exist.

@@ -47,7 +47,7 @@ std::vector<Filter> filters_of(const Library& h5, hid_t creation_list) {
   return filters;
 }
 
-// The connector's own steps, for a call in the dataset's own type.
+// Repeats the connector's checks for a read or write whose memory type is the dataset's type.
 std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t creation_list, hid_t space,
                             hid_t type, std::size_t budget, Survey& dataset) {
   if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list)) return refusal;

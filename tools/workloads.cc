@@ -75,7 +75,7 @@ std::vector<Workload> workloads_for(const Survey& dataset) {
 
 Timing time_workload(const Library& h5, const std::string& file, const Survey& dataset, const Workload& workload,
                      double most_seconds) {
-  // Each read has its own place, so that no checking runs between reads and gives read-ahead free time.
+  // Give each read its own buffer and hash afterwards. Hashing between reads would let read-ahead run untimed.
   const std::size_t bytes_each = elements_of(workload.count) * dataset.element_size;
   std::vector<std::byte> values(bytes_each * workload.starts.size());
   const std::string failure = "cannot read " + dataset.path;

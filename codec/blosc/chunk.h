@@ -29,19 +29,19 @@ inline constexpr unsigned kDeltaFlag = 0x08;
 inline constexpr unsigned kUnsplitFlag = 0x10;
 inline constexpr unsigned kFormatShift = 5;
 
-// Blosc2's filters are numbered like Shuffle, then delta, then this one, which has no inverse.
+// Blosc2's filter ids are those of Shuffle, then delta, then this one, which is lossy and needs no decoding.
 inline constexpr std::size_t kFilterSlots = 6;
 inline constexpr unsigned kTruncatePrecision = 4;
 
 // Larger blocks are refused, to bound the work area. Neither library chooses them unasked.
 inline constexpr std::size_t kMaxBlockBytes = 8 * kMiB;
 
-// Blosc1 splits no other blocks, whatever the flag says.
+// Blosc1 splits a block into streams only within these limits, whatever the flag says.
 constexpr bool splittable(std::size_t block_bytes, std::size_t element_size) {
   return element_size <= 16 && block_bytes / element_size >= 128;
 }
 
-// Blosc1 leaves a block as it is unless it is all whole groups of eight elements.
+// Blosc1 skips the bit shuffle unless the block holds a multiple of eight elements.
 constexpr bool blosc1_bitshuffles(std::size_t block_bytes, std::size_t element_size) {
   return block_bytes / element_size % 8 == 0;
 }

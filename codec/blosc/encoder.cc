@@ -51,7 +51,7 @@ std::size_t Encoder::block_bytes(std::size_t plain_bytes) const noexcept {
   std::size_t size = kKiBByLevel[level_] * kKiB * scale * (level_ == kMaxLevel ? scale : 1);
   if (splits(size)) size = std::clamp(std::min(size, 256 * kKiB) * element_size_, 64 * kKiB, kMiB);
   size = std::min(size, plain_bytes);
-  // Whole groups keep the bit shuffle from being skipped.
+  // Round to a multiple of eight elements, or Blosc1 skips the bit shuffle.
   const std::size_t unit = element_size_ * (shuffle_ == Shuffle::kBits ? kBitshuffleGroup : 1);
   return size >= unit ? size / unit * unit : size;
 }
@@ -105,7 +105,7 @@ Written Encoder::encode_blocks(ConstBytes in, Bytes out, Bytes work) const noexc
 Written Encoder::encode(ConstBytes in, Bytes out, Bytes work) const noexcept {
   const std::size_t whole = block_bytes(in.size());
   const Written size = encode_blocks(in, out.first(max_encoded_bytes(in.size())), work);
-  // Not even the size of the input, for the reason given at Filter::gives_up_on_noise.
+  // The output must be smaller than the input, not equal to it: see Filter::gives_up_on_noise.
   if (!size || *size >= in.size()) return {};
 
   unsigned flags = traits(compressor_).format << kFormatShift;

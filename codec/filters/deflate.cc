@@ -1,7 +1,7 @@
 // Filter 1: one zlib stream. The parameter is zlib's level.
 //
-// A level is taken as a promise about size. libdeflate keeps it at very different levels of its own, depending on
-// the kind of data, so each chunk is sampled first. bench/codec_levels.py checks the tables below.
+// The aim is output about as small as zlib's at the requested level. The libdeflate level that achieves it depends on
+// the data, so each chunk is sampled first. bench/codec_levels.py checks the tables below.
 #include <algorithm>
 #include <array>
 
@@ -14,12 +14,13 @@ namespace {
 constexpr unsigned kMaxLevel = 9;
 using Levels = std::array<int, kMaxLevel + 1>;
 
-// Where noise decides the size, a longer search for matches gains little, least of all in shuffled planes.
+// On noisy data a longer search for matches gains little, least of all after the shuffle.
 constexpr Levels kForNoisyPlanes{0, 2, 2, 2, 2, 3, 3, 6, 6, 6};
 constexpr Levels kForNoisy{0, 2, 2, 3, 4, 4, 7, 8, 9, 9};
 constexpr Levels kForRepetitive{0, 2, 2, 3, 6, 6, 7, 8, 9, 9};
 
-// The fastest level misses short matches and ends its blocks blindly, which only much noise makes up for.
+// libdeflate's fastest level misses short matches and does not adapt block boundaries, so use it only on very noisy
+// data.
 constexpr int kFastestLevel = 1;
 constexpr unsigned kFastestUpToLevel = 4;
 constexpr std::size_t kFastestFromBytes = 128 * kKiB;
@@ -32,7 +33,7 @@ struct Texture {
   bool mostly_repeats = false;
 };
 
-// Sees how LZ4 fares on evenly spread pieces.
+// Estimates compressibility by running LZ4 on evenly spaced samples.
 Texture sample(ConstBytes in) {
   constexpr std::size_t kPieceBytes = kKiB;
   const std::size_t pieces = std::clamp<std::size_t>(in.size() / (16 * kPieceBytes), 4, 16);

@@ -130,7 +130,7 @@ Written encode(ConstBytes in, Bytes out) {
 
 Written encode_lzf(ConstBytes in, Bytes out, int) noexcept { return encode<Dialect::kLzf>(in, out); }
 
-// Blosc stores a stream that will not shrink much, and a sample tells that at a fraction of the cost.
+// Blosc stores a stream uncompressed if it shrinks little. A sample predicts that at a fraction of the cost.
 Written encode_blosclz(ConstBytes in, Bytes out, int level) noexcept {
   constexpr std::size_t kSample = 4 * kKiB;
   constexpr std::array<std::size_t, 10> kWorthwhilePercent{0, 52, 68, 85, 85, 85, 85, 88, 92, 100};
@@ -143,7 +143,7 @@ Written encode_blosclz(ConstBytes in, Bytes out, int level) noexcept {
   return size;
 }
 
-// Callers store what would grow.
+// Callers store the data uncompressed if it would grow.
 std::size_t bound(std::size_t plain_bytes) noexcept { return plain_bytes; }
 
 }  // namespace

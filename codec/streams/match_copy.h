@@ -1,4 +1,4 @@
-// Repeating earlier output, for the LZ decoders.
+// Copies LZ77 matches, which may overlap their own output.
 #pragma once
 
 #include <algorithm>

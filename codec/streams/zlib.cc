@@ -25,8 +25,8 @@ struct Decoder {
   std::array<std::byte, kMaxPaddedOutput + kOutputMargin> output;
 };
 
-// The level can change with each chunk. Each state takes the memory of the last, since freed ones would stay behind in
-// the heap of every thread.
+// The level can change with each chunk. Each new compressor reuses the previous one's memory, because malloc would keep
+// freed compressors in every thread's arena.
 class Encoder {
  public:
   // Null if memory ran out.
