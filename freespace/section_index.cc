@@ -23,15 +23,9 @@ __extension__ using SizeKey = unsigned __int128;
 SizeKey key_of(Range range) { return (SizeKey{range.size} << 64U) | range.offset; }
 Range range_in(SizeKey key) { return {static_cast<std::uint64_t>(key), static_cast<std::uint64_t>(key >> 64U)}; }
 
-// Among a million sections the time goes to cache misses, one for each level of a tree. Wide nodes make few levels, and
-// keys that are numbers are searched from the front, which lets the processor fetch a node's lines together.
-constexpr int kNodeBytes = 1024;
-namespace btree = phmap::priv;
-using ByOffset = btree::btree_map_container<
-    btree::btree<btree::map_params<std::uint64_t, Entry, std::less<std::uint64_t>,
-                                   std::allocator<std::pair<const std::uint64_t, Entry>>, kNodeBytes, false>>>;
-using BySize = btree::btree_set_container<
-    btree::btree<btree::set_params<SizeKey, std::less<SizeKey>, std::allocator<SizeKey>, kNodeBytes, false>>>;
+// B-trees, because with a million sections the time goes to cache misses, one for each level of a tree.
+using ByOffset = phmap::btree_map<std::uint64_t, Entry, std::less<std::uint64_t>>;
+using BySize = phmap::btree_set<SizeKey, std::less<SizeKey>>;
 
 struct Unsized {
   Range range;  // empty once the section is gone
