@@ -1,3 +1,5 @@
+// Filter 1: one zlib stream. The parameter is zlib's level.
+//
 // The aim is output about as small as zlib's at the requested level. The libdeflate level that achieves it depends on
 // the data, so each chunk is sampled first. bench/codec_levels.py checks the tables below.
 #include <algorithm>
