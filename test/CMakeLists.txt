@@ -28,5 +28,7 @@ set_target_properties(writer PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:hdf5::hdf5
 
 add_library(fault_shim MODULE fault_shim/shim.cc)
 
+add_library(lookup_shim MODULE lookup_shim/shim.c)
+
 add_library(crash_shim MODULE space/crash_shim.cc)
 target_link_libraries(crash_shim PRIVATE ${CMAKE_DL_LIBS})

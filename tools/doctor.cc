@@ -87,6 +87,8 @@ void print_diagnosis_json(const Diagnosis& diagnosis, bool healthy) {
     return Json::object({{"path", library.path},
                          {"version", Json::unless_empty(library.version)},
                          {"served", library.served()},
+                         {"writes_served", library.writes_served},
+                         {"limit", Json::unless_empty(library.limit)},
                          {"problem", Json::unless_empty(library.problem.cause)},
                          {"fix", Json::unless_empty(library.problem.fix)}});
   });
@@ -111,6 +113,7 @@ void print_diagnosis(const Diagnosis& diagnosis) {
   print(diagnosis.enabled ? "on in this shell\n" : std::string("off in this shell: ") + kUseLauncher + '\n');
   for (const Probe& library : diagnosis.libraries) {
     print((library.served() ? "yes  HDF5 " : "no   HDF5 ") + library.version + "  " + library.path);
+    if (!library.limit.empty()) print("     " + library.limit);
     if (!library.served()) print("     " + library.problem.cause + "\n     fix: " + library.problem.fix);
   }
   for (const Problem& problem : diagnosis.problems) print("\nproblem: " + problem.cause + "\nfix: " + problem.fix);

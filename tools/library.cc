@@ -63,7 +63,7 @@ std::string choose_library(const std::string& choice) {
   for (const std::string& path : choice.empty() ? hdf5_libraries() : hdf5_libraries_of(choice)) {
     try {
       const host::Version version = version_of(path);
-      if (version >= kOldestServed) return path;
+      if (version >= host::kOldestServed) return path;
       rejected += "\n  " + path + " is " + version_text(version);
     } catch (const std::runtime_error& error) {
       rejected += "\n  " + path + ": " + error.what();

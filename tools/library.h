@@ -13,15 +13,14 @@
   X(H5close)                       \
   X(H5Dchunk_iter)                 \
   X(H5Dcreate2)                    \
-  X(H5Dget_create_plist)           \
   X(H5Dget_offset)                 \
   X(H5Dget_space)                  \
   X(H5Dget_storage_size)           \
   X(H5Dget_type)                   \
   X(H5Dopen2)                      \
-  X(H5Dread)                       \
-  X(H5Dwrite)                      \
+  X(H5Fflush)                      \
   X(H5Fget_create_plist)           \
+  X(H5Fget_file_image)             \
   X(H5Fget_free_sections)          \
   X(H5Fget_info2)                  \
   X(H5Fopen)                       \
@@ -30,11 +29,9 @@
   X(H5Ovisit3)                     \
   X(H5Pget_external_count)         \
   X(H5Pget_userblock)              \
-  X(H5Pset_fletcher32)
+  X(H5Pset_file_image)
 
 namespace h5jet::tools {
-
-inline constexpr host::Version kOldestServed{1, 14, 0};
 
 std::string version_text(const host::Version& version);
 

@@ -14,6 +14,8 @@ struct Probe {
   std::string path;
   std::string version;  // empty if unknown
   Problem problem;      // empty if h5jet serves it
+  std::string limit;    // why h5jet serves only a part of what it usually does, if so
+  bool writes_served = false;
 
   [[nodiscard]] bool served() const { return problem.cause.empty(); }
 };

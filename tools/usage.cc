@@ -16,7 +16,7 @@ void visit_storage(const Library& h5, hid_t dataset, std::uint64_t user_block, c
   if (layout == H5D_CONTIGUOUS && h5.H5Pget_external_count(list.get()) == 0) {
     if (const std::uint64_t size = h5.H5Dget_storage_size(dataset)) visit({h5.H5Dget_offset(dataset), size});
   } else if (layout == H5D_CHUNKED) {
-    const std::uint64_t base = h5.version < host::Version{1, 14, 4} ? user_block : 0;
+    const std::uint64_t base = host::decide_capabilities(h5, h5.version).absolute_chunk_addresses ? 0 : user_block;
     Visit shifted = [&](freespace::Range range) { visit({base + range.offset, range.size}); };
     const H5D_chunk_iter_op_t on_chunk = [](const hsize_t*, unsigned, haddr_t address, hsize_t size, void* data) {
       if (address != HADDR_UNDEF) (*static_cast<Visit*>(data))({address, size});

@@ -18,7 +18,7 @@ Driver driver_of(const host::Library& library, hid_t access_list) {
 
 ChunkCache describe_chunk_cache(const host::Api& h5, hid_t access_list) {
   if (h5.default_dataset_access != nullptr && access_list == *h5.default_dataset_access) return {};
-  // A dataset's list has these values until the program sets them.
+  // The `unset` values are the H5D_CHUNK_CACHE_*_DEFAULT of a dapl that leaves the choice to the file.
   const auto get = [&]<typename Value>(const char* name, Value unset) {
     Value value = unset;
     return h5.H5Pget(access_list, name, &value) < 0 || value == unset ? std::nullopt : std::optional(value);
@@ -44,16 +44,21 @@ File describe_file(const host::NativeFile& file, hid_t access_list) {
 
 File describe_linked_file(const host::NativeFile& file, bool may_use_mpi) {
   const host::Api& h5 = file.library.h5;
-  // A link's own access list can name MPI-IO even if no other file has it.
+  // H5Pset_elink_fapl can select MPI-IO even if no other file uses it.
   if (may_use_mpi || (h5.parallel && file.has_mpi_atomicity()))
     return {.driver = Driver::kMpi, .shared_metadata = true};
   return describe_file(file, host::Id(h5, file.access_list()).get());
 }
 
 Access describe_access(const host::NativeFile& file) {
+  const host::Capabilities& capabilities = file.library.capabilities;
+  constexpr Access kUntested{.refuses_reads = Reason::untested_hdf5, .refuses_writes = Reason::untested_hdf5};
+  if (!capabilities.reads() || file.pointer == nullptr) return kUntested;
   const unsigned intent = file.intent().value_or(kSwmr);
   if ((intent & kSwmr) != 0) return {.refuses_reads = Reason::swmr, .refuses_writes = Reason::swmr};
   if ((intent & kWritable) == 0) return {.refuses_writes = Reason::read_only};
+  if (!capabilities.writable_files) return kUntested;
+  if (!capabilities.writes) return {.refuses_writes = Reason::untested_hdf5};
   return {};
 }
 

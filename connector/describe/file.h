@@ -8,11 +8,11 @@
 
 namespace h5jet::describe {
 
-// As in H5Fpublic.h, whose macros call into the library.
+// H5F_ACC_RDWR, and H5F_ACC_SWMR_WRITE with H5F_ACC_SWMR_READ, whose macros call into the library.
 inline constexpr unsigned kWritable = 0x01;
 inline constexpr unsigned kSwmr = 0x20 | 0x40;
 
-// The settings of HDF5's own chunk cache. A dataset's access list may leave each to the file's.
+// What H5Pset_chunk_cache or H5Pset_cache set. A dapl may leave each to the fapl.
 struct ChunkCache {
   std::optional<std::size_t> slots;
   std::optional<std::size_t> bytes;
@@ -24,7 +24,7 @@ struct ChunkCache {
   }
 };
 
-// From a file's or a dataset's access list.
+// From a fapl or a dapl.
 ChunkCache describe_chunk_cache(const host::Api& h5, hid_t access_list);
 
 enum class Driver : std::uint8_t { kSec2, kCore, kMpi, kOther };
@@ -38,10 +38,11 @@ struct File {
   ChunkCache chunk_cache;
 };
 
-// From the list that it was opened with. The caller has muted HDF5's error printing.
+// From the fapl that it was opened with. The caller has muted HDF5's error printing.
 File describe_file(const host::NativeFile& file, hid_t access_list);
 
-// For one that was opened without a callback, as through an external link. If `may_use_mpi`, it is not asked anything.
+// For a file that HDF5 opened without a callback, as through an external link. If `may_use_mpi`, it is taken for an MPI
+// file without a query, since H5Fget_access_plist would be collective.
 File describe_linked_file(const host::NativeFile& file, bool may_use_mpi);
 
 struct Access {

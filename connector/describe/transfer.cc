@@ -26,6 +26,7 @@ std::optional<Reason> refuse_transfer(const host::Library& library, hid_t list, 
   const host::Aside aside(h5);
   int collective = 0;
   if (h5.parallel && (h5.H5Pget(list, "io_xfer_mode", &collective) < 0 || collective != 0)) return Reason::mpi;
+  if (!h5.has(host::Feature::kTransferProperties)) return Reason::transfer_property;
 
   struct {
     void* function = nullptr;

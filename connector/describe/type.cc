@@ -39,7 +39,7 @@ bool is_fixed_size(const host::Api& h5, hid_t type) {
 std::optional<record::Conversion> plan_conversion(const host::Api& h5, hid_t source, hid_t target) {
   if (!is_fixed_size(h5, source)) return std::nullopt;
   if (h5.H5Tequal(source, target) > 0) return record::Conversion::identity(h5.H5Tget_size(source));
-  if (!is_fixed_size(h5, target)) return std::nullopt;
+  if (!h5.has(host::Feature::kConversions) || !is_fixed_size(h5, target)) return std::nullopt;
 
   const record::DefaultFloatMode mode;  // also hides from the caller the exceptions that probes raise
   const std::optional<TypePlanner::Plan> plan = TypePlanner(h5).plan(source, target);

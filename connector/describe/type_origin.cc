@@ -37,8 +37,7 @@ int visit(dl_phdr_info* object, std::size_t /*size*/, void* data) {
 
 // dladdr would answer too, but only after a walk over thousands of symbols.
 Origin origin_of(const host::Api& h5, H5T_conv_t function) {
-  Search search{.hdf5 = reinterpret_cast<std::uintptr_t>(h5.H5Tfind),
-                .function = reinterpret_cast<std::uintptr_t>(function)};
+  Search search{.hdf5 = h5.H5Tfind.address(), .function = reinterpret_cast<std::uintptr_t>(function)};
   dl_iterate_phdr(visit, &search);
   return search.origin;
 }

@@ -53,7 +53,7 @@ DriverFile* Driver::find(void* file) {
 void Driver::before_open(unsigned flags, hid_t access_list) noexcept {
   if ((flags & describe::kWritable) == 0) return;
   quietly(library_.h5, [&] {
-    if (sec2_.install(access_list, library_.sec2_driver)) {
+    if (library_.capabilities.reclaim && sec2_.install(access_list, library_.sec2_driver)) {
       opening_with_cache_image_ = makes_cache_image(library_.h5, access_list);
       sec2_.begin_open((flags & kCreates) != 0);
     } else {
@@ -91,10 +91,13 @@ void Driver::before_deletion(void* location, H5I_type_t type) noexcept {
   });
 }
 
-// Readers may still look at freed space.
-void Driver::after_swmr_start(void* file) noexcept {
+// SWMR readers may still look at freed space. And an H5Fstart_swmr_write that fails late, when a reader may already
+// have opened the file, turns the metadata accumulator on.
+void Driver::after_swmr_start(void* file, bool succeeded) noexcept {
+  if (!sec2_.has_files()) return;
   quietly(library_.h5, [&] {
-    if (DriverFile* added = find(file)) added->stop(SpaceCounter::skipped_swmr);
+    DriverFile* added = find(file);
+    if (added != nullptr && (succeeded || added->accumulates_metadata())) added->stop(SpaceCounter::skipped_swmr);
   });
 }
 
@@ -103,7 +106,7 @@ void Driver::before_file_close(void* file, bool whole) noexcept {
   if (whole && sec2_.has_files()) quietly(library_.h5, [&] { learn_if_last(file, file); });
 }
 
-// The object is still open, so its file is too. Afterwards would be too late: the file closes inside that call.
+// If the file's identifier was closed first, the file closes inside the close of its last object. So look before that.
 void Driver::before_object_close(void* object) noexcept {
   for (auto entry = lingering_.begin(); entry != lingering_.end(); ++entry) {
     if (entry->second.objects.erase(object) == 0) continue;

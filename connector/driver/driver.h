@@ -1,7 +1,7 @@
 // The driver of one HDF5 library, as the connector sees it under `reclaim=on`.
 //
-// A driver hears only of frees at the end of a file. So just before a file's last identifier closes, this flushes
-// the file and hands HDF5's free lists to the driver. No member throws, prints or changes the error stack.
+// HDF5 tells a file driver only of space freed at the end of a file. So just before a file's last identifier closes,
+// this flushes the file and hands HDF5's free lists to the driver. No member throws, prints or changes the error stack.
 #pragma once
 
 #include <unordered_map>
@@ -21,16 +21,16 @@ class Driver {
   void before_open(unsigned flags, hid_t access_list) noexcept;
   void after_open() noexcept { sec2_.end_open(); }
 
-  // Once the file has its identifier: the check of holes needs that.
+  // Call at H5VL_NATIVE_FILE_POST_OPEN, since the check of holes needs the file to have an identifier.
   bool arm(void* file) noexcept;  // true if it now serves a file that existed before
 
   // HDF5 puts small objects into a hole that it has just made, unseen by any driver, and so splinters it. A small hole
   // from the section classes, lent beforehand, attracts them instead.
   void before_deletion(void* location, H5I_type_t type) noexcept;
 
-  void after_swmr_start(void* file) noexcept;
+  void after_swmr_start(void* file, bool succeeded) noexcept;
 
-  // Only a `whole` file may be asked anything.
+  // `whole` is false if an earlier H5Fclose failed and partly freed the file, which must then not be queried.
   void before_file_close(void* file, bool whole) noexcept;
   void before_object_close(void* object) noexcept;
   void library_closing() noexcept { sec2_.library_closing(); }

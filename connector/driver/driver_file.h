@@ -25,7 +25,12 @@ class DriverFile {
   [[nodiscard]] std::uint64_t base() const noexcept { return file_.base_addr; }
   [[nodiscard]] const freespace::Disk& disk() const noexcept { return *disk_; }  // from the start of `arm`
 
-  // True only the first time, for a file can be opened many times at once.
+  // The overlay turns HDF5's metadata accumulator off, but HDF5 can turn it on again.
+  [[nodiscard]] bool accumulates_metadata() const noexcept {
+    return (file_.feature_flags & H5FD_FEAT_ACCUMULATE_METADATA) != 0;
+  }
+
+  // True only the first time, since several identifiers can share one H5FD_t.
   bool claim_first_open() noexcept;
 
   // False if this is not a regular file.

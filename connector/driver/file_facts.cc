@@ -11,7 +11,7 @@ namespace {
 constexpr unsigned kObjects = H5F_OBJ_DATASET | H5F_OBJ_GROUP | H5F_OBJ_DATATYPE | H5F_OBJ_ATTR;
 
 bool get(const host::NativeFile& file, H5VL_file_get_args_t& arguments) {
-  return file.library.native.file_cls.get(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
+  return file.library.native->file_cls.get(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
 }
 
 hid_t creation_list(const host::NativeFile& file) {
@@ -37,7 +37,7 @@ std::optional<std::size_t> list_sections(const host::NativeFile& file, std::vect
   H5VL_optional_args_t arguments{.op_type = H5VL_NATIVE_FILE_GET_FREE_SECTIONS, .args = &details};
   const host::Library& library = file.library;
   const bool listed =
-      library.native.file_cls.optional(file.pointer, &arguments, library.default_transfer, nullptr) >= 0;
+      library.native->file_cls.optional(file.pointer, &arguments, library.default_transfer, nullptr) >= 0;
   return listed ? std::optional(count) : std::nullopt;
 }
 
@@ -81,7 +81,7 @@ std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFil
 void lend_small_hole(const host::NativeFile& file) {
   const std::array<std::byte, 4064> blob{};
   std::array<std::byte, 64> id{};
-  const H5VL_blob_class_t& blobs = file.library.native.blob_cls;
+  const H5VL_blob_class_t& blobs = file.library.native->blob_cls;
   H5VL_blob_specific_args_t remove{.op_type = H5VL_BLOB_DELETE};
   if (blobs.put(file.pointer, blob.data(), blob.size(), id.data(), nullptr) >= 0) {
     blobs.specific(file.pointer, id.data(), &remove);

@@ -29,7 +29,7 @@ struct Walk {
 
 int meet_chunk(const hsize_t*, unsigned, haddr_t address, hsize_t size, void* data) {
   Walk& walk = *static_cast<Walk*>(data);
-  const bool relative = walk.file.library.version < host::Version{1, 14, 4};
+  const bool relative = !walk.file.library.capabilities.absolute_chunk_addresses;
   return address == HADDR_UNDEF ? 0 : walk.meet({relative ? address + walk.base : address, size});
 }
 
@@ -43,7 +43,7 @@ std::optional<freespace::Range> contiguous_storage(const host::NativeDataset& da
   H5VL_dataset_get_args_t ask_size{.op_type = H5VL_DATASET_GET_STORAGE_SIZE};
   ask_size.args.get_storage_size.storage_size = &size;
 
-  const H5VL_dataset_class_t& native = dataset.library.native.dataset_cls;
+  const H5VL_dataset_class_t& native = dataset.library.native->dataset_cls;
   const hid_t transfer = dataset.library.default_transfer;
   if (native.optional(dataset.pointer, &ask_address, transfer, nullptr) < 0) return std::nullopt;
   if (address == HADDR_UNDEF) return freespace::Range{};
@@ -52,7 +52,7 @@ std::optional<freespace::Range> contiguous_storage(const host::NativeDataset& da
 }
 
 bool meet_storage(const host::NativeDataset& dataset, Walk& walk) {
-  // Asked first, because the layout comes only with a copy of the creation list, which costs more than all the rest.
+  // H5Dget_offset comes first, because H5Pget_layout needs a copy of the dcpl, which costs more than all the rest.
   const std::optional<freespace::Range> contiguous = contiguous_storage(dataset);
   if (!contiguous) return false;
   if (!contiguous->empty()) {
@@ -105,7 +105,7 @@ freespace::Verdict check_holes(const host::NativeFile& file, const freespace::Di
                       .op_data = &walk};
   const H5VL_loc_params_t self{.obj_type = H5I_FILE, .type = H5VL_OBJECT_BY_SELF};
   const herr_t status =
-      file.library.native.object_cls.specific(file.pointer, &self, &visit, file.library.default_transfer, nullptr);
+      file.library.native->object_cls.specific(file.pointer, &self, &visit, file.library.default_transfer, nullptr);
   if (walk.overlap) return freespace::Verdict::overlap;
   return status == 0 ? freespace::Verdict::clear : freespace::Verdict::unknown;
 }

@@ -34,7 +34,7 @@ bool Sec2Overlay::install(hid_t access_list, hid_t sec2_driver) noexcept {
   const hid_t driver = h5_.H5Pget_driver(access_list);
   if (driver < 0 || driver != sec2_driver) return false;
   if (driver == overlaid_driver_) return true;
-  H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, access_list, HADDR_UNDEF);  // only an open file shows the table
+  H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, access_list, HADDR_UNDEF);  // only H5FD_t::cls leads to the table
   if (probe == nullptr) return false;
   const H5FD_class_t* table = probe->cls;
   sec2_features = probe->feature_flags;
@@ -81,7 +81,7 @@ DriverFile* Sec2Overlay::find(unsigned long file_number) noexcept {
   return nullptr;
 }
 
-// The first call that names a file which has just been opened.
+// H5FD_open calls this right after the driver's `open`, before it sets H5FD_t::fileno.
 herr_t Sec2Overlay::query(const H5FD_t* file, unsigned long* features) noexcept {
   if (file == nullptr) {
     if (features != nullptr) *features = sec2_features;

@@ -3,144 +3,186 @@
 
 #include <hdf5.h>
 
+#include <array>
+#include <cstdint>
 #include <optional>
 
+#include "connector/host/function.h"
+
+// Each public function that h5jet calls, and the `Feature` that needs it.
 // Use no HDF5 data symbol, nor a macro that hides one, such as H5T_NATIVE_INT or H5P_FILE_ACCESS.
-#define H5JET_HDF5_FUNCTIONS(X)   \
-  X(H5get_libversion)             \
-  X(H5allocate_memory)            \
-  X(H5atclose)                    \
-  X(H5free_memory)                \
-  X(H5Dcreate_anon)               \
-  X(H5Fcreate)                    \
-  X(H5Pclose_class)               \
-  X(H5Pcreate)                    \
-  X(H5Pset_chunk)                 \
-  X(H5Pset_fapl_core)             \
-  X(H5Eauto_is_v2)                \
-  X(H5Eclear2)                    \
-  X(H5Ecreate_msg)                \
-  X(H5Eget_auto2)                 \
-  X(H5Eget_current_stack)         \
-  X(H5Eget_num)                   \
-  X(H5Epush2)                     \
-  X(H5Eregister_class)            \
-  X(H5Eset_auto2)                 \
-  X(H5Eset_current_stack)         \
-  X(H5Ewalk2)                     \
-  X(H5FDclose)                    \
-  X(H5FDopen)                     \
-  X(H5Pcopy)                      \
-  X(H5Pget_file_space_strategy)   \
-  X(H5Pget_mdc_image_config)      \
-  X(H5Pget_sizes)                 \
-  X(H5FDdriver_query)             \
-  X(H5Fget_obj_count)             \
-  X(H5Fget_obj_ids)               \
-  X(H5Idec_ref)                   \
-  X(H5Iget_type)                  \
-  X(H5Pfill_value_defined)        \
-  X(H5Pget)                       \
-  X(H5Pget_alloc_time)            \
-  X(H5Pget_buffer)                \
-  X(H5Pget_chunk)                 \
-  X(H5Pget_chunk_opts)            \
-  X(H5Pget_class)                 \
-  X(H5Pget_data_transform)        \
-  X(H5Pget_driver)                \
-  X(H5Pget_fill_time)             \
-  X(H5Pget_fill_value)            \
-  X(H5Pget_filter2)               \
-  X(H5Pget_layout)                \
-  X(H5Pget_nfilters)              \
-  X(H5Pget_page_buffer_size)      \
-  X(H5Pget_type_conv_cb)          \
-  X(H5Pset_fapl_sec2)             \
-  X(H5Screate_simple)             \
-  X(H5Sget_regular_hyperslab)     \
-  X(H5Sget_select_bounds)         \
-  X(H5Sget_select_npoints)        \
-  X(H5Sget_select_type)           \
-  X(H5Sget_simple_extent_dims)    \
-  X(H5Sis_regular_hyperslab)      \
-  X(H5Ssel_iter_close)            \
-  X(H5Ssel_iter_create)           \
-  X(H5Ssel_iter_get_seq_list)     \
-  X(H5Sselect_hyperslab)          \
-  X(H5Sselect_valid)              \
-  X(H5VLclose)                    \
-  X(H5VLget_connector_id_by_name) \
-  X(H5VLintrospect_get_conn_cls)  \
-  X(H5VLobject)                   \
-  X(H5Zfilter_avail)              \
-  X(H5Zget_filter_info)           \
-  X(H5Tfind)                      \
-  X(H5Tconvert)                   \
-  X(H5Tget_class)                 \
-  X(H5Tget_super)                 \
-  X(H5Tget_nmembers)              \
-  X(H5Tget_member_type)           \
-  X(H5Tget_member_name)           \
-  X(H5Tget_member_offset)         \
-  X(H5Tget_member_value)          \
-  X(H5Tget_order)                 \
-  X(H5Tget_precision)             \
-  X(H5Tget_offset)                \
-  X(H5Tget_sign)                  \
-  X(H5Tget_fields)                \
-  X(H5Tget_ebias)                 \
-  X(H5Tget_norm)                  \
-  X(H5Tget_strpad)                \
-  X(H5Tis_variable_str)           \
-  X(H5Tcommitted)                 \
-  X(H5Tcreate)                    \
-  X(H5Tcopy)                      \
-  X(H5Tencode)                    \
-  X(H5Tequal)                     \
-  X(H5Tget_size)                  \
-  X(H5Tlock)
+#define H5JET_HDF5_FUNCTIONS(X)                     \
+  X(H5atclose, kCore)                               \
+  X(H5free_memory, kCore)                           \
+  X(H5Eauto_is_v2, kCore)                           \
+  X(H5Eclear2, kCore)                               \
+  X(H5Eget_auto2, kCore)                            \
+  X(H5Eget_current_stack, kCore)                    \
+  X(H5Eget_num, kCore)                              \
+  X(H5Eset_auto2, kCore)                            \
+  X(H5Eset_current_stack, kCore)                    \
+  X(H5Ewalk2, kCore)                                \
+  X(H5Idec_ref, kCore)                              \
+  X(H5Iget_type, kCore)                             \
+  X(H5Pcreate, kCore)                               \
+  X(H5Pfill_value_defined, kCore)                   \
+  X(H5Pget, kCore)                                  \
+  X(H5Pget_alloc_time, kCore)                       \
+  X(H5Pget_chunk, kCore)                            \
+  X(H5Pget_chunk_opts, kCore)                       \
+  X(H5Pget_class, kCore)                            \
+  X(H5Pget_driver, kCore)                           \
+  X(H5Pget_fill_time, kCore)                        \
+  X(H5Pget_filter2, kCore)                          \
+  X(H5Pget_layout, kCore)                           \
+  X(H5Pget_nfilters, kCore)                         \
+  X(H5Screate_simple, kCore)                        \
+  X(H5Sget_select_bounds, kCore)                    \
+  X(H5Sget_select_npoints, kCore)                   \
+  X(H5Sget_select_type, kCore)                      \
+  X(H5Sget_simple_extent_dims, kCore)               \
+  X(H5Sselect_hyperslab, kCore)                     \
+  X(H5Sselect_valid, kCore)                         \
+  X(H5Tequal, kCore)                                \
+  X(H5Tget_class, kCore)                            \
+  X(H5Tget_size, kCore)                             \
+  X(H5VLobject, kCore)                              \
+  X(H5Zfilter_avail, kCore)                         \
+  X(H5Zget_filter_info, kCore)                      \
+  X(H5Ecreate_msg, kWrites)                         \
+  X(H5Epush2, kWrites)                              \
+  X(H5Eregister_class, kWrites)                     \
+  X(H5Fget_obj_count, kWrites)                      \
+  X(H5Fget_obj_ids, kWrites)                        \
+  X(H5Tcommitted, kWrites)                          \
+  X(H5Tconvert, kConversions)                       \
+  X(H5Tfind, kConversions)                          \
+  X(H5Tget_ebias, kConversions)                     \
+  X(H5Tget_fields, kConversions)                    \
+  X(H5Tget_member_name, kConversions)               \
+  X(H5Tget_member_offset, kConversions)             \
+  X(H5Tget_member_value, kConversions)              \
+  X(H5Tget_norm, kConversions)                      \
+  X(H5Tget_offset, kConversions)                    \
+  X(H5Tget_order, kConversions)                     \
+  X(H5Tget_precision, kConversions)                 \
+  X(H5Tget_sign, kConversions)                      \
+  X(H5Tget_strpad, kConversions)                    \
+  X(H5Ssel_iter_close, kIrregularSelections)        \
+  X(H5Ssel_iter_create, kIrregularSelections)       \
+  X(H5Ssel_iter_get_seq_list, kIrregularSelections) \
+  X(H5Pget_buffer, kTransferProperties)             \
+  X(H5Pget_data_transform, kTransferProperties)     \
+  X(H5Pget_type_conv_cb, kTransferProperties)       \
+  X(H5allocate_memory, kFilterTrials)               \
+  X(H5FDclose, kReclaim)                            \
+  X(H5FDopen, kReclaim)                             \
+  X(H5Pget_file_space_strategy, kReclaim)           \
+  X(H5Pget_mdc_image_config, kReclaim)              \
+  X(H5Pget_sizes, kReclaim)                         \
+  X(H5Dcreate_anon, kProbes)                        \
+  X(H5Dget_create_plist, kProbes)                   \
+  X(H5Dread, kProbes)                               \
+  X(H5Dwrite, kProbes)                              \
+  X(H5Fclose, kProbes)                              \
+  X(H5Fcreate, kProbes)                             \
+  X(H5Pset_chunk, kProbes)                          \
+  X(H5Pset_fclose_degree, kProbes)                  \
+  X(H5Pset_fletcher32, kProbes)                     \
+  X(H5Pset_vol, kProbes)                            \
+  X(H5Tcreate, kProbes)                             \
+  X(H5VLregister_connector, kProbes)                \
+  X(H5get_libversion, kOptional)                    \
+  X(H5FDdriver_query, kOptional)                    \
+  X(H5Pget_fill_value, kOptional)                   \
+  X(H5Pget_page_buffer_size, kOptional)             \
+  X(H5Pset_fapl_core, kOptional)                    \
+  X(H5Pset_fapl_sec2, kOptional)                    \
+  X(H5Sget_regular_hyperslab, kOptional)            \
+  X(H5Sis_regular_hyperslab, kOptional)             \
+  X(H5Tcopy, kOptional)                             \
+  X(H5Tencode, kOptional)                           \
+  X(H5Tget_member_type, kOptional)                  \
+  X(H5Tget_nmembers, kOptional)                     \
+  X(H5Tget_super, kOptional)                        \
+  X(H5Tis_variable_str, kOptional)                  \
+  X(H5Tlock, kOptional)                             \
+  X(H5VLclose, kOptional)                           \
+  X(H5VLget_connector_id_by_name, kOptional)        \
+  X(H5VLget_connector_id_by_value, kOptional)       \
+  X(H5VLintrospect_get_conn_cls, kOptional)
 
 namespace h5jet::host {
 
-// Not part of HDF5's interface, but exported by its usual builds and the same in every version that h5jet serves.
-struct InnerFunctions {
-  void* (*object)(hid_t, H5I_type_t) = nullptr;
-  int (*extent)(const void* space, hsize_t* sizes, hsize_t* limits) = nullptr;
-  hssize_t (*selected_elements)(const void* space) = nullptr;
-  H5S_sel_type (*selection_kind)(const void* space) = nullptr;
-  htri_t (*selection_valid)(const void* space) = nullptr;
-  herr_t (*bounds)(const void* space, hsize_t* first, hsize_t* last) = nullptr;
-  int (*compare_types)(const void* first, const void* second, bool superset) = nullptr;
+// What is lost when the library lacks a function.
+enum class Feature : std::uint8_t {
+  kCore,  // every served call
+  kWrites,
+  kConversions,
+  kIrregularSelections,
+  kTransferProperties,  // calls with a dxpl other than the default
+  kFilterTrials,        // filters that are not built into HDF5
+  kReclaim,
+  kProbes,
+  kOptional,  // only the call itself: each caller has a safe answer for its failure
 };
 
-struct Api {
-#define H5JET_POINTER(name) decltype(&::name) name = nullptr;
+// Private to HDF5, but exported by its usual builds, with the same signatures in every tested version.
+struct InnerFunctions {
+  Function<void*(hid_t, H5I_type_t)> object;
+  Function<int(const void* space, hsize_t* dims, hsize_t* maxdims)> extent;
+  Function<hssize_t(const void* space)> selected_elements;
+  Function<H5S_sel_type(const void* space)> selection_kind;
+  Function<htri_t(const void* space)> selection_valid;
+  Function<herr_t(const void* space, hsize_t* first, hsize_t* last)> bounds;
+  Function<int(const void* first, const void* second, bool superset)> compare_types;
+};
+
+class Api {
+ public:
+  // Looks every function up in `library`, a handle from dlopen, and leaves its error stack as it was.
+  static Api look_up(void* library) noexcept;
+  // The same, but empty if a function of `Feature::kCore` is missing, as before HDF5 1.14.
+  static std::optional<Api> bind(void* library) noexcept;
+
+  [[nodiscard]] bool has(Feature feature) const { return missing_[static_cast<std::size_t>(feature)] == nullptr; }
+  // The name of a function that the library lacks, for the first feature that has one; or null.
+  [[nodiscard]] const char* first_missing() const noexcept;
+
+  // Never null: a missing function is replaced by one that returns HDF5's value for failure.
+#define H5JET_POINTER(name, feature) Function<decltype(::name)> name;
   H5JET_HDF5_FUNCTIONS(H5JET_POINTER)
 #undef H5JET_POINTER
 
-  // Null in a library built without its deprecated functions.
-  herr_t (*get_auto1)(herr_t (**)(void*), void**) = nullptr;
-  herr_t (*set_auto1)(herr_t (*)(void*), void*) = nullptr;
+  // H5Eget_auto1 and H5Eset_auto1. Null in a library built without its deprecated functions.
+  Function<herr_t(herr_t (**)(void*), void**)> get_auto1;
+  Function<herr_t(herr_t (*)(void*), void*)> set_auto1;
 
   // One pair is null: HDF5 2 changed how a connector opens an API context.
-  herr_t (*start_lib_state)() = nullptr;
-  herr_t (*finish_lib_state)() = nullptr;
-  herr_t (*open_lib_context)(void**) = nullptr;
-  herr_t (*close_lib_context)(void*) = nullptr;
+  Function<herr_t()> start_lib_state;
+  Function<herr_t()> finish_lib_state;
+  Function<herr_t(void**)> open_lib_context;
+  Function<herr_t(void*)> close_lib_context;
 
-  // Null in a library that is not thread-safe.
-  herr_t (*try_lock)(unsigned count, bool* acquired) = nullptr;
-  herr_t (*unlock)(unsigned* count) = nullptr;
+  // H5TSmutex_acquire and H5TSmutex_release. Null in a library that is not thread-safe.
+  Function<herr_t(unsigned count, bool* acquired)> try_lock;
+  Function<herr_t(unsigned* count)> unlock;
 
-  const hid_t* default_dataset_access = nullptr;  // only a hint: a program may have its own copy of this variable
+  // H5P_DATASET_ACCESS_DEFAULT. Only a hint, since a copy relocation gives a program its own copy of the variable.
+  const hid_t* default_dataset_access = nullptr;
+  bool parallel = false;  // built with MPI
+
+  // Private to HDF5, and so null on an untested version, or where they are not exported.
   std::optional<InnerFunctions> inner;
-  void* find_filter = nullptr;                              // H5Z_find if it is exported, for filter_table.cc alone
-  std::size_t (*hold_vol_object)(void*) = nullptr;          // H5VL_object_inc_rc if it is exported
-  herr_t (*complete_creation_list)(const void*) = nullptr;  // H5D_flush_layout_to_dcpl, from HDF5 2
-  bool parallel = false;                                    // built with MPI
+  Function<void()> find_filter;                          // H5Z_find, whose signatures filter_table.cc knows
+  Function<std::size_t(void*)> hold_vol_object;          // H5VL_object_inc_rc
+  Function<herr_t(const void*)> complete_creation_list;  // H5D_flush_layout_to_dcpl, from HDF5 2
 
-  // Looks every function up in `library`, a handle from dlopen. Empty if one is missing, as before HDF5 1.14.
-  static std::optional<Api> bind(void* library) noexcept;
+ private:
+  void find_public(void* library) noexcept;
+  void find_private(void* library) noexcept;
+
+  std::array<const char*, static_cast<std::size_t>(Feature::kOptional) + 1> missing_{};  // names, by feature
 };
 
 // Owns one reference to an HDF5 identifier of any kind; a negative one is none.
@@ -160,8 +202,5 @@ class Id {
   const Api& h5_;
   hid_t id_;
 };
-
-// A property list of the same class as `list`, with default values. The classes themselves are data symbols.
-hid_t new_list_like(const Api& h5, hid_t list) noexcept;
 
 }  // namespace h5jet::host

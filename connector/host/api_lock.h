@@ -13,7 +13,7 @@ class ApiLock {
   ApiLock(const ApiLock&) = delete;
   ApiLock& operator=(const ApiLock&) = delete;
   ~ApiLock() {
-    // HDF5 releases every level at once, also those that this thread held before.
+    // H5TSmutex_release drops every level of the recursive lock, also those that this thread held before.
     unsigned levels = 0;
     if (held_) h5_.unlock(&levels);
     while (levels > 1 && !try_lock(levels - 1)) std::this_thread::yield();

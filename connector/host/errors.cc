@@ -24,7 +24,7 @@ Aside::Aside(const Api& h5) noexcept : h5_(h5) {
   if (is_v2_ != 0) {
     h5.H5Eget_auto2(H5E_DEFAULT, &print2_, &print_data_);
     if (print2_ != nullptr) h5.H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  } else {
+  } else if (h5.get_auto1 != nullptr) {
     h5.get_auto1(&print1_, &print_data_);
     if (print1_ != nullptr) h5.set_auto1(nullptr, nullptr);
   }

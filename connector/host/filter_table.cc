@@ -30,14 +30,14 @@ RegisteredFilter::Output RegisteredFilter::run(unsigned flags, std::span<const u
   if (buffer == nullptr) throw std::bad_alloc();
   std::memcpy(buffer, input.data(), input.size());
   const std::size_t size = entry_.filter(flags, parameters.size(), values.data(), input.size(), &capacity, &buffer);
-  const std::unique_ptr<void, decltype(h5_->H5free_memory)> owner(buffer, h5_->H5free_memory);
+  const std::unique_ptr<void, decltype(&::H5free_memory)> owner(buffer, h5_->H5free_memory);
   if (size == 0 || buffer == nullptr) return std::nullopt;
   const auto* bytes = static_cast<const std::byte*>(buffer);
   return std::vector(bytes, bytes + size);
 }
 
-// H5Z_find changed between 1.14.4 and 1.14.6, so it is asked which kind it is. The old one takes the first argument for
-// deflate's id and ignores the others. The new one finds the shuffle, which every build has.
+// H5Z_find(id) became H5Z_find(try, id, &entry) between 1.14.4 and 1.14.6. To tell which this is, call it the new way
+// for the shuffle filter, which every build has. The old one takes `try` for deflate's id, and never sets `entry`.
 FilterTable::FilterTable(const Api& h5) : h5_(h5) {
   if (!is_readable()) return;
   const Aside aside(h5);
@@ -56,13 +56,14 @@ std::optional<RegisteredFilter> FilterTable::find(unsigned id) const {
 }
 
 const H5Z_class2_t* FilterTable::look_up(H5Z_filter_t id) const {
+  void (*const find_filter)() = h5_.find_filter;
   H5Z_class2_t* entry = nullptr;
   if (returns_entry_) {
-    entry = reinterpret_cast<H5Z_class2_t* (*)(H5Z_filter_t)>(h5_.find_filter)(id);
+    entry = reinterpret_cast<H5Z_class2_t* (*)(H5Z_filter_t)>(find_filter)(id);
     if (entry == nullptr) h5_.H5Eclear2(H5E_DEFAULT);
   } else {
     constexpr bool kMayBeAbsent = true;
-    reinterpret_cast<herr_t (*)(bool, H5Z_filter_t, H5Z_class2_t**)>(h5_.find_filter)(kMayBeAbsent, id, &entry);
+    reinterpret_cast<herr_t (*)(bool, H5Z_filter_t, H5Z_class2_t**)>(find_filter)(kMayBeAbsent, id, &entry);
   }
   return entry;
 }

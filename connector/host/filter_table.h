@@ -46,7 +46,7 @@ class FilterTable {
  public:
   explicit FilterTable(const Api& h5);
 
-  // False in a build of HDF5 that exports only its public functions.
+  // False on an untested version, and in a build of HDF5 that exports only its public functions.
   [[nodiscard]] bool is_readable() const { return h5_.find_filter != nullptr; }
 
   // For a readable table. Loads the filter's plugin if need be, as a read or write would, and leaves no error.

@@ -9,58 +9,80 @@ namespace {
 
 constexpr unsigned kClassVersion = 3;
 
+hid_t native_connector_id(const Api& h5) {
+  const hid_t id = h5.H5VLget_connector_id_by_name("native");
+  return id >= 0 ? id : h5.H5VLget_connector_id_by_value(H5_VOL_NATIVE);
+}
+
+void close_connector_id(const Api& h5, hid_t id) {
+  if (id >= 0 && h5.H5VLclose(id) < 0) h5.H5Idec_ref(id);
+}
+
+// Without this class h5jet has no connector to offer, and HDF5 would not start. So each step has a second way.
+const H5VL_class_t* find_native_class(const Api& h5, void* handle) {
+  const Aside aside(h5);
+  const H5VL_class_t* native = nullptr;
+  int object = 0;  // the native connector ignores it, but the call refuses null
+  const hid_t id = native_connector_id(h5);
+  if (id >= 0) h5.H5VLintrospect_get_conn_cls(&object, id, H5VL_GET_CONN_LVL_CURR, &native);
+  close_connector_id(h5, id);
+  if (native != nullptr) return native;
+  // The callback behind that function, whose signature H5VL_class_t fixes.
+  using Callback = decltype(H5VL_introspect_class_t::get_conn_cls);
+  const auto callback = reinterpret_cast<Callback>(dlsym(handle, "H5VL__native_introspect_get_conn_cls"));
+  dlerror();
+  if (callback != nullptr) callback(&object, H5VL_GET_CONN_LVL_CURR, &native);
+  return native;
+}
+
 }  // namespace
 
 void* library_at(const void* address) noexcept {
   Dl_info info;
   void* handle = dladdr(address, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   // HDF5 may be linked into the program itself, which has no name to open.
-  if (handle == nullptr || dlsym(handle, "H5get_libversion") == nullptr) handle = dlopen(nullptr, RTLD_LAZY);
+  if (handle == nullptr || dlsym(handle, "H5open") == nullptr) handle = dlopen(nullptr, RTLD_LAZY);
   dlerror();
   return handle;
 }
 
 std::optional<Library> Library::bind(void* handle) noexcept {
-  const std::optional<Api> api = handle == nullptr ? std::nullopt : Api::bind(handle);
-  if (!api) return std::nullopt;
-  Library library{.h5 = *api};
-  const Api& h5 = library.h5;
-  const Aside aside(h5);
-  auto& [major, minor, release] = library.version;
-  if (h5.H5get_libversion(&major, &minor, &release) < 0) return std::nullopt;
-
-  const hid_t id = h5.H5VLget_connector_id_by_name("native");
-  if (id < 0) return std::nullopt;
-  const H5VL_class_t* native = nullptr;
-  // The native connector ignores the object, but the call refuses null.
-  h5.H5VLintrospect_get_conn_cls(&library, id, H5VL_GET_CONN_LVL_CURR, &native);
-  h5.H5VLclose(id);
+  if (handle == nullptr) return std::nullopt;
+  const Api h5 = Api::look_up(handle);
+  const Version version = library_version(h5);
+  const H5VL_class_t* native = version < kOldestServed ? nullptr : find_native_class(h5, handle);
   if (native == nullptr || native->version != kClassVersion) return std::nullopt;
-  library.native = *native;
-  return library;
+  return Library{
+      .h5 = h5, .version = version, .capabilities = decide_capabilities(h5, version), .native = NativeClass(*native)};
 }
 
-// Their usual names are macros that hide data symbols.
-void Library::learn_identifiers(hid_t file_access, hid_t transfer) noexcept {
-  const Aside aside(h5);
-  default_transfer = transfer;
-  file_access_class = h5.H5Pget_class(file_access);
-  const Id list(h5, h5.H5Pcreate(file_access_class));
-  sec2_driver = h5.H5Pset_fapl_sec2(list.get()) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
-  core_driver = h5.H5Pset_fapl_core(list.get(), 0, false) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
+void Library::start(hid_t fapl, hid_t dxpl) noexcept {
+  probes.set_library_closing(false);
+  default_transfer = dxpl;
+  if (h5.has(Feature::kCore)) {
+    const Aside aside(h5);
+    file_access_class = h5.H5Pget_class(fapl);
+    const Id list(h5, h5.H5Pcreate(file_access_class));
+    sec2_driver = h5.H5Pset_fapl_sec2(list.get()) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
+    core_driver = h5.H5Pset_fapl_core(list.get(), 0, false) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
+  }
+  if (capabilities.self_check == SelfCheck::kDue) {
+    capabilities.self_check = probes.passes_self_check(*this) ? SelfCheck::kPassed : SelfCheck::kFailed;
+  }
 }
 
 H5VL_class_t* Library::registered_native() const noexcept {
-  if (!h5.inner) return nullptr;
+  if (!capabilities.private_structures) return nullptr;
   const Aside aside(h5);
-  const hid_t id = h5.H5VLget_connector_id_by_name("native");
+  const hid_t id = native_connector_id(h5);
   void* object = h5.inner->object(id, H5I_VOL);
-  // From HDF5 2, the identifier stands for a structure that begins with a pointer to the class.
-  if (object != nullptr && version >= Version{2, 0, 0}) object = *static_cast<void**>(object);
-  h5.H5VLclose(id);
+  // An H5VL_connector_t begins with a pointer to its class.
+  if (object != nullptr && capabilities.vol_id_is_connector) object = *static_cast<void**>(object);
+  close_connector_id(h5, id);
   auto* found = static_cast<H5VL_class_t*>(object);
-  return found != nullptr && found->version == native.version && found->attr_cls.read == native.attr_cls.read ? found
-                                                                                                              : nullptr;
+  const bool is_native =
+      found != nullptr && found->version == native->version && found->attr_cls.read == native->attr_cls.read;
+  return is_native ? found : nullptr;
 }
 
 }  // namespace h5jet::host

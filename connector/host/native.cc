@@ -8,8 +8,8 @@
 namespace h5jet::host {
 namespace {
 
-// An API context remembers each transfer property once it is read. Without one of their own, h5jet's calls would
-// leave default values behind for the program's call, which would then lose its transform or its callbacks.
+// An API context (H5CX) caches each dxpl property once it is read. Without a context of their own, h5jet's calls would
+// leave default values there, and the program's call would lose its data transform or its callbacks.
 class OwnContext {
  public:
   explicit OwnContext(const Api& h5)
@@ -27,12 +27,12 @@ class OwnContext {
   bool open_;
 };
 
-// The arguments that differ between HDF5 1.14 and 2, whichever headers this is compiled with.
+// H5VL_native_dataset_chunk_read_t and _write_t, which differ between HDF5 1.14 and 2, for any version of the headers.
 struct ChunkRead {
   const hsize_t* offset;
   std::uint32_t mask;
   void* buffer;
-  std::size_t* buffer_size;  // 1.14 ends before this
+  std::size_t* buffer_size;  // only in HDF5 2
 };
 template <typename Size>
 struct ChunkWrite {
@@ -56,13 +56,20 @@ std::string name_from(const Ask& ask) {
 hid_t dataset_property(const NativeDataset& dataset, H5VL_dataset_get_t property) {
   H5VL_dataset_get_args_t arguments{.op_type = property};
   const Library& library = dataset.library;
-  const bool got = library.native.dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
-  return got ? arguments.args.get_dcpl.dcpl_id : H5I_INVALID_HID;  // each of these answers is one identifier
+  const bool got = library.native->dataset_cls.get(dataset.pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return got ? arguments.args.get_dcpl.dcpl_id : H5I_INVALID_HID;  // the union's other members match
+}
+
+bool file_get(const NativeFile& file, H5VL_file_get_args_t& arguments) {
+  const Library& library = file.library;
+  return file.pointer != nullptr &&
+         library.native->file_cls.get(file.pointer, &arguments, library.default_transfer, nullptr) >= 0;
 }
 
 bool file_optional(const NativeFile& file, int operation, void* details) {
+  if (file.pointer == nullptr) return false;
   H5VL_optional_args_t arguments{.op_type = operation, .args = details};
-  return file.library.native.file_cls.optional(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
+  return file.library.native->file_cls.optional(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
 }
 
 }  // namespace
@@ -78,22 +85,22 @@ std::optional<Identity> Object::identity() const {
   H5VL_object_get_args_t arguments{.op_type = H5VL_OBJECT_GET_INFO};
   arguments.args.get_info = {.fields = H5O_INFO_BASIC, .oinfo = &info};
   const H5VL_loc_params_t location = self(type);
-  if (library.native.object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) < 0) return {};
+  if (library.native->object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) < 0) return {};
   Identity identity{.file = info.fileno};
   std::memcpy(identity.token.data(), &info.token, identity.token.size());
   return identity;
 }
 
 std::optional<unsigned long> Object::file_number() const {
-  if (type != H5I_FILE && type != H5I_DATASET) {
+  void* file = type == H5I_FILE ? pointer : type == H5I_DATASET ? library.probes.file_of(library, pointer) : nullptr;
+  if (file == nullptr) {
     const std::optional<Identity> found = identity();
     return found ? std::optional(found->file) : std::nullopt;
   }
   unsigned long number = 0;
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FILENO};
   arguments.args.get_fileno.fileno = &number;
-  void* file = type == H5I_FILE ? pointer : NativeDataset{.library = library, .pointer = pointer}.file().pointer;
-  if (library.native.file_cls.get(file, &arguments, library.default_transfer, nullptr) < 0) return {};
+  if (library.native->file_cls.get(file, &arguments, library.default_transfer, nullptr) < 0) return {};
   return number;
 }
 
@@ -101,7 +108,7 @@ std::string Object::file_name() const {
   return name_from([this](char* buffer, std::size_t size, std::size_t* length) {
     H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_NAME};
     arguments.args.get_name = {.type = type, .buf_size = size, .buf = buffer, .file_name_len = length};
-    return library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+    return library.native->file_cls.get(pointer, &arguments, library.default_transfer, nullptr) >= 0;
   });
 }
 
@@ -110,7 +117,7 @@ std::string Object::path() const {
     H5VL_object_get_args_t arguments{.op_type = H5VL_OBJECT_GET_NAME};
     arguments.args.get_name = {.buf_size = size, .buf = buffer, .name_len = length};
     const H5VL_loc_params_t location = self(type);
-    return library.native.object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) >= 0;
+    return library.native->object_cls.get(pointer, &location, &arguments, library.default_transfer, nullptr) >= 0;
   });
 }
 
@@ -138,21 +145,19 @@ bool Object::flush_file() const {
   H5VL_file_specific_args_t arguments{.op_type = H5VL_FILE_FLUSH,
                                       .args = {.flush = {.obj_type = type, .scope = H5F_SCOPE_LOCAL}}};
   const OwnContext context(library.h5);
-  return library.native.file_cls.specific(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return library.native->file_cls.specific(pointer, &arguments, library.default_transfer, nullptr) >= 0;
 }
 
 std::optional<unsigned> NativeFile::intent() const {
   unsigned flags = 0;
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_INTENT};
   arguments.args.get_intent.flags = &flags;
-  if (library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) < 0) return {};
-  return flags;
+  return file_get(*this, arguments) ? std::optional(flags) : std::nullopt;
 }
 
 hid_t NativeFile::access_list() const {
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FAPL};
-  const bool got = library.native.file_cls.get(pointer, &arguments, library.default_transfer, nullptr) >= 0;
-  return got ? arguments.args.get_fapl.fapl_id : H5I_INVALID_HID;
+  return file_get(*this, arguments) ? arguments.args.get_fapl.fapl_id : H5I_INVALID_HID;
 }
 
 std::optional<haddr_t> NativeFile::end_of_allocation() const {
@@ -163,7 +168,7 @@ std::optional<haddr_t> NativeFile::end_of_allocation() const {
 }
 
 bool NativeFile::has_mpi_atomicity() const {
-  constexpr int kGetMpiAtomicity = 26;  // only the headers of a parallel HDF5 name it, and its one argument
+  constexpr int kGetMpiAtomicity = 26;  // H5VL_NATIVE_FILE_GET_MPI_ATOMICITY, which serial headers lack
   bool mode = false;
   bool* details = &mode;
   return file_optional(*this, kGetMpiAtomicity, static_cast<void*>(&details));
@@ -176,10 +181,10 @@ void* NativeFile::driver_handle(hid_t access_list) const {
   return file_optional(*this, H5VL_NATIVE_FILE_GET_VFD_HANDLE, &details) ? handle : nullptr;
 }
 
-// Asking the connector marks the file as having an identifier, which then keeps it open for ever. So this relies
-// on HDF5's private structures: in every known version a dataset begins with
-// a pointer to its file.
-NativeFile NativeDataset::file() const { return {.library = library, .pointer = *static_cast<void**>(pointer)}; }
+// Not H5VL_OBJECT_GET_FILE, which sets H5F_t::id_exists, so that the file would never close.
+NativeFile NativeDataset::file() const {
+  return {.library = library, .pointer = library.probes.file_of(library, pointer)};
+}
 
 hid_t NativeDataset::creation_list() const {
   const OwnContext context(library.h5);  // copying the list converts its fill value
@@ -187,6 +192,7 @@ hid_t NativeDataset::creation_list() const {
 }
 
 hid_t NativeDataset::borrowed_creation_list() const {
+  // The first members of H5D_shared_t and of H5D_t.
   struct Shared {
     std::size_t open_count;
     bool closing;
@@ -200,11 +206,11 @@ hid_t NativeDataset::borrowed_creation_list() const {
     const Shared* shared;
   };
   const Api& h5 = library.h5;
-  if (!h5.inner) return H5I_INVALID_HID;
+  if (!library.capabilities.private_structures) return H5I_INVALID_HID;
   const Shared& shared = *static_cast<const Dataset*>(pointer)->shared;
   if (shared.type == nullptr || h5.inner->object(shared.type_id, H5I_DATATYPE) != shared.type) return H5I_INVALID_HID;
-  // HDF5 2 puts the layout into the list only when it is asked for.
-  if (h5.complete_creation_list != nullptr && (!index_type() || h5.complete_creation_list(pointer) < 0))
+  // HDF5 2 copies the layout into the dcpl only in H5Dget_create_plist.
+  if (library.capabilities.dcpl_lacks_layout && (!index_type() || h5.complete_creation_list(pointer) < 0))
     return H5I_INVALID_HID;
   return h5.inner->object(shared.creation_list, H5I_GENPROP_LST) != nullptr ? shared.creation_list : H5I_INVALID_HID;
 }
@@ -216,13 +222,13 @@ hid_t NativeDataset::type() const { return dataset_property(*this, H5VL_DATASET_
 
 void NativeDataset::close() const {
   const OwnContext context(library.h5);
-  library.native.dataset_cls.close(pointer, library.default_transfer, nullptr);
+  library.native->dataset_cls.close(pointer, library.default_transfer, nullptr);
 }
 
 bool NativeDataset::optional(int operation, void* arguments) const {
   const OwnContext context(library.h5);
   H5VL_optional_args_t call{.op_type = operation, .args = arguments};
-  return context && library.native.dataset_cls.optional(pointer, &call, library.default_transfer, nullptr) >= 0;
+  return context && library.native->dataset_cls.optional(pointer, &call, library.default_transfer, nullptr) >= 0;
 }
 
 bool NativeDataset::has_contiguous_storage() const {
@@ -246,10 +252,8 @@ std::optional<std::size_t> NativeDataset::chunk_size(const hsize_t* offset) cons
   const auto ask = [&] { return optional(H5VL_NATIVE_DATASET_GET_CHUNK_STORAGE_SIZE, &arguments); };
   // Zero means that there is no index yet, which is also so while a dataset's only chunk waits in HDF5's own cache.
   if (ask() && (size > 0 || (store_cached_chunks() && ask()))) return size;
-  // Only the words tell a missing chunk from an index that cannot be read. They differ while HDF5 caches its fill
-  // value.
-  const char* error = innermost_error(library.h5);
-  if (!std::strstr(error, "not allocated") && !std::strstr(error, "address isn't defined")) return std::nullopt;
+  // Only the error's text tells a missing chunk from an index that cannot be read.
+  if (!library.probes.error_is_missing_chunk(library)) return std::nullopt;
   library.h5.H5Eclear2(H5E_DEFAULT);
   return 0;
 }
@@ -267,7 +271,7 @@ bool NativeDataset::write_chunk(const hsize_t* offset, ConstBytes stored, std::u
     ChunkWrite<Size> arguments{offset, mask, static_cast<Size>(stored.size()), stored.data()};
     return stored.size() <= std::numeric_limits<Size>::max() && optional(H5VL_NATIVE_DATASET_CHUNK_WRITE, &arguments);
   };
-  return library.version < Version{2, 0, 0} ? write_as(std::uint32_t{}) : write_as(std::size_t{});
+  return library.capabilities.wide_direct_write_size ? write_as(std::size_t{}) : write_as(std::uint32_t{});
 }
 
 bool NativeDataset::store_cached_chunks() const {
@@ -284,15 +288,15 @@ bool NativeDataset::iterate_chunks(H5D_chunk_iter_op_t visit, void* data) const 
 bool NativeDataset::read(hid_t type, hid_t memory_space, hid_t file_space, void* buffer) const {
   const OwnContext context(library.h5);
   void* dataset = pointer;
-  return context && library.native.dataset_cls.read(1, &dataset, &type, &memory_space, &file_space,
-                                                    library.default_transfer, &buffer, nullptr) >= 0;
+  return context && library.native->dataset_cls.read(1, &dataset, &type, &memory_space, &file_space,
+                                                     library.default_transfer, &buffer, nullptr) >= 0;
 }
 
 bool NativeDataset::write(hid_t type, hid_t memory_space, hid_t file_space, const void* buffer) const {
   const OwnContext context(library.h5);
   void* dataset = pointer;
-  return context && library.native.dataset_cls.write(1, &dataset, &type, &memory_space, &file_space,
-                                                     library.default_transfer, &buffer, nullptr) >= 0;
+  return context && library.native->dataset_cls.write(1, &dataset, &type, &memory_space, &file_space,
+                                                      library.default_transfer, &buffer, nullptr) >= 0;
 }
 
 }  // namespace h5jet::host

@@ -15,7 +15,7 @@ namespace h5jet::host {
 using Token = std::array<std::uint8_t, H5O_MAX_TOKEN_SIZE>;
 
 struct Identity {
-  unsigned long file = 0;  // never used again once the file has closed
+  unsigned long file = 0;  // H5O_info2_t::fileno, which HDF5 never reuses
   Token token{};
 };
 
@@ -34,16 +34,17 @@ struct Object {
 
   // This reads the object's header, which in an MPI file can be a collective call.
   [[nodiscard]] std::optional<Identity> identity() const;
-  // So does this, unless the object is a file or a dataset.
+  // Reads the header too, except for a file, or for a dataset whose `NativeDataset::file` is known.
   [[nodiscard]] std::optional<unsigned long> file_number() const;
   [[nodiscard]] std::string file_name() const;
   [[nodiscard]] std::string path() const;
 
-  // Null if that fails or finds anything but this dataset.
+  // As H5Oopen_by_token. Null if that fails, or finds anything but a dataset in the file of `identity`.
   [[nodiscard]] void* open_dataset(const Identity& identity) const;
   bool flush_file() const;
 };
 
+// With a null `pointer`, every member fails.
 struct NativeFile {
   const Library& library;
   void* pointer = nullptr;
@@ -60,10 +61,10 @@ struct NativeDataset {
   void* pointer = nullptr;
 
   [[nodiscard]] Object object() const { return {.library = library, .pointer = pointer, .type = H5I_DATASET}; }
-  [[nodiscard]] NativeFile file() const;
+  [[nodiscard]] NativeFile file() const;  // its pointer is null if `Probes::file_of` cannot find it
   [[nodiscard]] hid_t creation_list() const;
-  // The list that HDF5 itself keeps, or a negative identifier. It must not be changed or closed, its fill value cannot
-  // be read, and it is complete only if it says that the dataset is chunked. A copy costs half as much as a tiny read.
+  // H5D_shared_t::dcpl_id, or a negative identifier. Do not change or close it, or ask it for the fill value. It is
+  // complete only if its layout is H5D_CHUNKED. This saves H5Dget_create_plist, which costs half of a tiny read.
   [[nodiscard]] hid_t borrowed_creation_list() const;
   [[nodiscard]] hid_t space() const;
   [[nodiscard]] hid_t type() const;

@@ -1,8 +1,8 @@
-// The questions that every read and write asks about its dataspaces and type.
+// The H5S and H5T queries that every read and write makes.
 //
 // Each public function takes HDF5's lock again and allocates a context, and seven of them cost more than HDF5's own
-// read of a cached element. Where the library exports the functions behind them, these call those instead. So they are
-// only for a callback, which holds the lock.
+// read of a cached element. Where the library has `Api::inner`, these call the private functions behind them.
+// Those take no lock, so use them only in a callback.
 #pragma once
 
 #include "connector/host/api.h"

@@ -3,7 +3,6 @@
 #include "base/settings.h"
 #include "base/share.h"
 #include "connector/describe/file.h"
-#include "connector/host/memory_file.h"
 #include "connector/host/wheel_filters.h"
 #include "connector/io/lifetime.h"
 #include "connector/vol/callbacks.h"
@@ -14,11 +13,24 @@ namespace {
 
 void library_closing(void* connector) {
   Connector& c = *static_cast<Connector*>(connector);
+  c.library.probes.set_library_closing(true);
   if (c.engine) io::before_library_close(*c.engine);
   if (c.driver) c.driver->library_closing();
 }
 
-// Here rather than in `initialize`, which may not call HDF5.
+void start_engine(Connector& c, hid_t fapl, hid_t dxpl) {
+  c.library.start(fapl, dxpl);
+  host::restore_wheel_filters(c.handle);
+  const host::Capabilities& capabilities = c.library.capabilities;
+  if (!capabilities.reads()) return;
+  auto engine = std::make_unique<io::Engine>(c.library);
+  if (c.library.h5.H5atclose(library_closing, &c) < 0) throw std::bad_alloc();
+  // HDF5 refuses to open a read-only file again for writing, so where only those are served there is nothing to see.
+  engine->sees_native_connector = watch_native_connector(c) || !capabilities.writable_files;
+  c.engine = std::move(engine);
+}
+
+// Runs before each file open, and not in `initialize`, which may not call HDF5.
 bool start(Connector& c, hid_t fapl, hid_t dxpl) noexcept {
   try {
     if (settings().strict && !settings().problems.empty()) throw io::Error(settings().problems.front());
@@ -27,14 +39,7 @@ bool start(Connector& c, hid_t fapl, hid_t dxpl) noexcept {
       if (settings().strict && !problems.empty()) throw io::Error(problems.front());
       c.driver = std::make_unique<driver::Driver>(c.library);
     }
-    if (!c.engine) {
-      c.library.learn_identifiers(fapl, dxpl);
-      host::restore_wheel_filters(c.handle);
-      auto engine = std::make_unique<io::Engine>(c.library);
-      if (c.library.h5.H5atclose(library_closing, &c) < 0) throw std::bad_alloc();
-      engine->sees_native_connector = watch_native_connector(c);
-      c.engine = std::move(engine);
-    }
+    if (!c.engine && c.library.capabilities.self_check != host::SelfCheck::kFailed) start_engine(c, fapl, dxpl);
   } catch (const std::bad_alloc&) {
     return true;  // the native connector does without h5jet until a later open
   } catch (const std::exception& error) {
@@ -45,15 +50,16 @@ bool start(Connector& c, hid_t fapl, hid_t dxpl) noexcept {
 }
 
 template <typename Native>
-void* open(Connector& c, Through route, const char* name, unsigned flags, hid_t fapl, hid_t dxpl,
-           const Native& native) {
+void* open(Connector& c, Through route, unsigned flags, hid_t fapl, hid_t dxpl, const Native& native) {
   if (route == Through::kH5jet && !start(c, fapl, dxpl)) return nullptr;
   review_share_soon();  // the program may just have set a limit on its memory
-  const bool reclaims = route == Through::kH5jet && c.driver && !host::names_memory_file(name);
+  const bool reclaims = route == Through::kH5jet && c.driver;
   if (reclaims) c.driver->before_open(flags, fapl);
   void* file = native();
   if (reclaims) c.driver->after_open();
-  if (file != nullptr && c.engine) io::file_opened(*c.engine, file, fapl);
+  if (file == nullptr) return nullptr;
+  c.library.probes.note_opened_file(file);
+  if (c.engine) io::file_opened(*c.engine, file, fapl);
   return file;
 }
 
@@ -71,30 +77,26 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
   return -1;
 }
 
-// The semi degree has refused, or the flush of a file that has other identifiers has failed. After any other failure
-// of a close the file may be half freed.
-bool close_left_file_whole(const host::Api& h5) {
-  return std::strstr(host::innermost_error(h5), "objects still open") != nullptr ||
-         std::strcmp(host::outermost_error(h5), "unable to flush cache") == 0;
-}
-
-// A start that fails late turns HDF5's metadata accumulator on. One that the file's format rules out does not.
-bool swmr_start_took_effect(const host::Api& h5, herr_t status) {
-  return status >= 0 || std::strstr(host::innermost_error(h5), "version") == nullptr;
+// A failed H5Fclose leaves the file intact in two cases: H5F__flush failed on a writable file that has other
+// identifiers, or H5F_CLOSE_SEMI refused. After any other failure its H5F_t may be partly freed. The first text is not
+// probed, because a failed flush can leave a file that HDF5 cannot close.
+bool close_left_file_whole(const host::Library& library) {
+  const bool flush_failed = library.capabilities.known_error_texts &&
+                            std::strcmp(host::outermost_error(library.h5), "unable to flush cache") == 0;
+  return flush_failed || library.probes.error_is_semi_close(library);
 }
 
 }  // namespace
 
 template <Through Route>
 void* file_create(Connector& c, const char* name, unsigned flags, hid_t fcpl, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, Route, name, flags, fapl, dxpl,
+  return open(c, Route, flags, fapl, dxpl,
               [&] { return c.native().file_cls.create(name, flags, fcpl, fapl, dxpl, request); });
 }
 
 template <Through Route>
 void* file_open(Connector& c, const char* name, unsigned flags, hid_t fapl, hid_t dxpl, void** request) {
-  return open(c, Route, name, flags, fapl, dxpl,
-              [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
+  return open(c, Route, flags, fapl, dxpl, [&] { return c.native().file_cls.open(name, flags, fapl, dxpl, request); });
 }
 
 template void* file_create<Through::kH5jet>(Connector&, const char*, unsigned, hid_t, hid_t, hid_t, void**);
@@ -115,8 +117,8 @@ herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args
 herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
   const herr_t status = c.forward(Family::kFileOptional, args->op_type, object, H5I_FILE,
                                   [&] { return c.native().file_cls.optional(object, args, dxpl, request); });
-  if (c.driver && args->op_type == H5VL_NATIVE_FILE_START_SWMR_WRITE && swmr_start_took_effect(c.library.h5, status)) {
-    c.driver->after_swmr_start(object);
+  if (c.driver && args->op_type == H5VL_NATIVE_FILE_START_SWMR_WRITE) {
+    c.driver->after_swmr_start(object, status >= 0);
   }
   const bool armed = c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN && c.driver->arm(object);
   if (armed && c.engine) io::reclaiming_started(*c.engine, object);
@@ -124,7 +126,7 @@ herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid
 }
 
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
-  // A half-freed file is out of the catalog, and its identifier is good only for closing again.
+  // A file that a failed close has partly freed is not in the catalog, and may only be closed again.
   const bool whole = c.engine && c.engine->catalog.file_of_handle(file);
   bool written = false;
   if (!c.attempt([&](io::Engine& engine) { written = io::before_file_close(engine, file); })) return -1;
@@ -132,7 +134,7 @@ herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
   const auto transfer = c.activity.enter_transfer();
   const herr_t status = c.native().file_cls.close(file, dxpl, request);
   if (status < 0 && written) io::after_failed_close(*c.engine);
-  if (status < 0 && c.engine && close_left_file_whole(c.library.h5)) io::file_opened(*c.engine, file);
+  if (status < 0 && c.engine && close_left_file_whole(c.library)) io::file_opened(*c.engine, file);
   return status;
 }
 

@@ -20,10 +20,10 @@ void before_fork(Connector& c) noexcept {
   const int earlier_error = errno;
   if (c.activity.in_callback()) {
     // The program forks during an iteration. A thread-safe library is then locked by the thread that entered last.
-    const bool alone = c.library.h5.try_lock != nullptr ? c.activity.last_used_by_this_thread()
-                                                        : c.activity.only_used_by_this_thread();
+    const bool alone = c.library.capabilities.thread_safe ? c.activity.last_used_by_this_thread()
+                                                          : c.activity.only_used_by_this_thread();
     if (alone) commit_for_fork(c);
-  } else if (c.library.h5.try_lock != nullptr) {
+  } else if (c.library.capabilities.thread_safe) {
     if (const host::ApiLock lock(c.library.h5); lock) commit_for_fork(c);
   } else if (c.activity.only_used_by_this_thread() ||
              (other_python_threads_are_parked() && !c.activity.in_callback())) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/settings.h"
+#include "base/stats.h"
 #include "connector/host/legacy.h"
 #include "connector/vol/callbacks.h"
 
@@ -54,7 +55,7 @@ int operation_of(Arguments... arguments) {
   return operation;
 }
 
-// A native callback behind its barrier, and nothing more. `Type` is its object's where no argument gives that.
+// Runs a native callback behind its barrier. `Type` is the object's type, for a callback without H5VL_loc_params_t.
 template <auto Group, auto Member, Family Kind, H5I_type_t Type, typename Result, typename... Arguments>
 Result behind_barrier(Connector& c, Arguments... arguments) {
   const auto location = first<Location>(arguments...);
@@ -109,6 +110,39 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   guard<&C::attr_cls, &H5VL_attr_class_t::specific, kAttributeSpecific>(o, slot);
 }
 
+// A read or write on a library that needs the self-check. If that fails there is no engine, so that every other
+// callback only forwards.
+template <auto Serve, auto Member, Counter NativeCalls, typename... Arguments>
+herr_t if_self_check_passed(Connector& c, Arguments... arguments) {
+  if (c.library.capabilities.reads()) return Serve(c, arguments...);
+  count(NativeCalls);
+  count(Reason::untested_hdf5);
+  return (c.native().dataset_cls.*Member)(arguments...);
+}
+
+template <auto Serve, auto Member, Counter NativeCalls>
+void require_self_check(H5VL_class_t& overlay, std::size_t slot) {
+  [&]<typename... Arguments>(herr_t (*&entry)(Arguments...)) {
+    replace<if_self_check_passed<Serve, Member, NativeCalls, Arguments...>>(entry, slot);
+  }(overlay.dataset_cls.*Member);
+}
+
+H5VL_class_t make_overlay(const host::Library& library) {
+  const std::size_t slot = library.serial;
+  H5VL_class_t o = library.native;
+  o.name = kName;
+  o.value = kValue;
+  replace<initialize>(o.initialize, slot);
+  replace<terminate>(o.terminate, slot);
+  replace<get_class>(o.introspect_cls.get_conn_cls, slot);
+  replace_callbacks<Through::kH5jet>(o, slot);
+  if (library.capabilities.self_check == host::SelfCheck::kDue) {
+    require_self_check<dataset_read<Through::kH5jet>, &H5VL_dataset_class_t::read, Counter::reads_native>(o, slot);
+    require_self_check<dataset_write<Through::kH5jet>, &H5VL_dataset_class_t::write, Counter::writes_native>(o, slot);
+  }
+  return o;
+}
+
 void commit_before_fork() {
   for (const std::atomic<Connector*>& slot : connectors) {
     if (Connector* c = slot.load()) before_fork(*c);
@@ -123,17 +157,7 @@ Connector* connector_for(void* handle) {
       if (!library) return nullptr;
       library->serial = slot;
       auto made = std::make_unique<Connector>(handle, *library);
-      made->overlay = library->native;
-      made->overlay.name = kName;
-      made->overlay.value = kValue;
-      made->overlay.initialize = nullptr;
-      made->overlay.terminate = nullptr;
-      replace<get_class>(made->overlay.introspect_cls.get_conn_cls, slot);
-      if (library->is_known()) {
-        replace<initialize>(made->overlay.initialize, slot);
-        replace<terminate>(made->overlay.terminate, slot);
-        replace_callbacks<Through::kH5jet>(made->overlay, slot);
-      }
+      made->overlay = make_overlay(*library);
       if (connectors[slot].compare_exchange_strong(taken, made.get())) {
         // Registered after the fork gate's handler, so that it runs first, while the workers can still encode.
         if (slot == 0) pthread_atfork(commit_before_fork, nullptr, nullptr);
@@ -163,7 +187,7 @@ const H5VL_class_t* class_for_library_at(const void* address) noexcept {
       const H5VL_class_t* legacy = host::legacy_class(handle, kName);
       return legacy != nullptr ? legacy : &kInert;
     }
-    settings();  // now, while a relative path still means what it did to HDF5
+    settings();  // read now, before a chdir can change what a relative path means
     return &connector->overlay;
   } catch (const std::exception&) {
     return &kInert;
