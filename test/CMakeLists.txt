@@ -30,5 +30,7 @@ set_target_properties(writer PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:hdf5::hdf5
 
 add_library(fault_shim MODULE support/shims/fault_shim.cc)
 
+add_library(lookup_shim MODULE support/shims/lookup_shim.c)
+
 add_library(crash_shim MODULE support/shims/crash_shim.cc)
 target_link_libraries(crash_shim PRIVATE ${CMAKE_DL_LIBS})

@@ -78,7 +78,7 @@ bool AddressTable::lists_at_most(std::uint64_t rows) {
 
 bool AddressTable::is_possible() {
   const describe::File& file = *chunks_.file().description;
-  if (chunks_.context().library().version < host::Version{1, 14, 4} || file.descriptor < 0 || file.page_buffer)
+  if (!chunks_.context().library().capabilities.absolute_chunk_addresses || file.descriptor < 0 || file.page_buffer)
     return false;
   // H5Dchunk_iter gives wrong coordinates for an extensible array unless its unlimited dimension is the first.
   return index_type() && (index_type() != H5D_CHUNK_IDX_EARRAY || grid_.axis(0).maxdim == H5S_UNLIMITED);

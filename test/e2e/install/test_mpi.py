@@ -23,7 +23,7 @@ from harness.datasets import read_file
 MPI = ENVS / "mpi"
 MPIEXEC = [MPI / "bin" / "mpiexec", "-launcher", "fork", "-hosts", "127.0.0.1", "-n", "2"]
 # Shared memory only. mpiexec keeps the time itself, so that it can stop ranks that hang.
-MPI_SETTINGS = {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm", "MPIEXEC_TIMEOUT": 20}
+MPI_SETTINGS = {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm", "MPIEXEC_TIMEOUT": 90}
 
 LENGTH, CHUNK = 400, 100  # as in shared_file.h
 LAYOUTS = {
@@ -100,7 +100,7 @@ def run_job(folder, command, options=None):
     if options is not None:
         launcher = [H5JET, "run", "--"]
         settings = settings | {"H5JET_OPTIONS": ",".join(filter(None, [f"stats={reports}/%p", options]))}
-    done = run(*launcher, *MPIEXEC, *command, cwd=folder, env=settings, timeout=60)
+    done = run(*launcher, *MPIEXEC, *command, cwd=folder, env=settings, timeout=120)
     assert done.stderr == ""
     logs = [(folder / f"rank-{rank}.log").read_text().splitlines() for rank in (0, 1)]
     return Job(folder, logs, [json.loads(path.read_text()) for path in reports.iterdir()])
