@@ -33,14 +33,14 @@ std::string filter_name(unsigned id, std::string_view stored_name) {
   return stored_name.empty() ? "filter " + std::to_string(id) : std::string(stored_name);
 }
 
-std::vector<Filter> filters_of(const Library& h5, hid_t creation_list) {
+std::vector<Filter> filters_of(const Library& h5, hid_t dcpl) {
   std::vector<Filter> filters;
-  for (int i = 0; i < h5.H5Pget_nfilters(creation_list); ++i) {
+  for (int i = 0; i < h5.H5Pget_nfilters(dcpl); ++i) {
     std::vector<unsigned> values(256);
     std::array<char, 64> name{};
     std::size_t count = values.size();
     const auto id = static_cast<unsigned>(
-        h5.H5Pget_filter2(creation_list, i, nullptr, &count, values.data(), name.size() - 1, name.data(), nullptr));
+        h5.H5Pget_filter2(dcpl, i, nullptr, &count, values.data(), name.size() - 1, name.data(), nullptr));
     values.resize(std::min(count, values.size()));
     filters.push_back({.id = id, .name = filter_name(id, name.data()), .parameters = values});
   }
@@ -48,10 +48,10 @@ std::vector<Filter> filters_of(const Library& h5, hid_t creation_list) {
 }
 
 // Repeats the connector's checks for a read or write whose memory type is the dataset's type.
-std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t creation_list, hid_t space,
-                            hid_t type, std::size_t budget, Survey& dataset) {
-  if (const std::optional<Reason> refusal = describe::refuse_layout(h5, creation_list)) return refusal;
-  const auto described = describe::describe_dataset(h5, creation_list, space, type);
+std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t dcpl, hid_t space, hid_t type,
+                            std::size_t budget, Survey& dataset) {
+  if (const std::optional<Reason> refusal = describe::refuse_layout(h5, dcpl)) return refusal;
+  const auto described = describe::describe_dataset(h5, dcpl, space, type);
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   const auto& description = std::get<describe::Dataset>(described);
   const codec::Pipeline pipeline(description.filters, description.chunk_bytes());

@@ -19,7 +19,7 @@ void report_loss(const char* cause) noexcept {
 
 // Should the program never close the file again, everything else in it is then readable.
 void flush_the_rest(const host::Object& object) {
-  const host::Aside aside(object.library.h5);
+  const host::ErrorStackGuard error_guard(object.library.h5);
   object.flush_file();
 }
 
@@ -34,7 +34,7 @@ std::vector<hid_t> open_datasets(const host::Api& h5) {
 // identifier all the same, and its next use would crash.
 void keep_identifier_valid(const host::Api& h5, void* dataset) {
   if (!h5.inner || h5.hold_vol_object == nullptr) return;
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   for (const hid_t id : open_datasets(h5)) {
     if (h5.H5VLobject(id) == dataset) h5.hold_vol_object(h5.inner->object(id, H5I_DATASET));
   }
@@ -140,7 +140,7 @@ void before_library_close(Context& context) noexcept {
 void close_abandoned_datasets(Context& context, const catalog::File* file) noexcept {
   if (context.refused_closes().empty()) return;
   const host::Api& h5 = context.h5();
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   try {
     const std::vector<hid_t> open = open_datasets(h5);
     for (void* dataset : std::vector(context.refused_closes())) {

@@ -20,7 +20,7 @@ ConversionPtr Conversions::find(const Request& request) {
   }
 
   if (h5.H5Iget_type(memory_type) != H5I_DATATYPE) return nullptr;
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   if (!describe::is_fixed_size(h5, memory_type)) return nullptr;
   const host::Id asked_type(h5, file_type_ < 0 ? context_.native(request.handle).type() : H5I_INVALID_HID);
   const hid_t file_type = asked_type ? asked_type.get() : file_type_;

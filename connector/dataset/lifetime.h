@@ -6,9 +6,9 @@
 namespace h5jet::dataset {
 
 // These follow a success of the native connector, and never fail.
-void file_opened(Context& context, void* file, hid_t access_list = H5I_INVALID_HID) noexcept;
-void dataset_opened(Context& context, void* dataset, hid_t access_list = H5I_INVALID_HID) noexcept;
-void dataset_created(Context& context, void* dataset, hid_t creation_list, hid_t access_list) noexcept;
+void file_opened(Context& context, void* file, hid_t fapl = H5I_INVALID_HID) noexcept;
+void dataset_opened(Context& context, void* dataset, hid_t dapl = H5I_INVALID_HID) noexcept;
+void dataset_created(Context& context, void* dataset, hid_t dcpl, hid_t dapl) noexcept;
 void reclaiming_started(Context& context, void* file) noexcept;
 
 // A new object may take the token of a deleted one.

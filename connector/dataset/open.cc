@@ -17,18 +17,18 @@ std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) 
   if (file.shared_metadata) return leave_to_hdf5(Reason::mpi);
 
   const host::Api& h5 = context.h5();
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   const host::NativeDataset native = context.native(dataset.handles.front());
 
   // A copy of the dcpl is dear, so it is made only if HDF5's own does not tell all that is needed.
-  hid_t dcpl = native.borrowed_creation_list();
+  hid_t dcpl = native.borrowed_dcpl();
   std::optional<Reason> refusal = dcpl < 0 ? Reason::not_chunked : describe::refuse_layout(h5, dcpl);
   const bool unsure = refusal == Reason::not_chunked;
   if (unsure && native.has_contiguous_storage()) return leave_to_hdf5(Reason::not_chunked);
   // Copying a virtual dataset's dcpl duplicates the MPI communicator.
   if (unsure && file.driver == describe::Driver::kMpi && !native.index_type()) return leave_to_hdf5(Reason::mpi);
   const bool copies = unsure || (!refusal && describe::has_fill_value(h5, dcpl));
-  const host::Id copy(h5, copies ? native.creation_list() : H5I_INVALID_HID);
+  const host::Id copy(h5, copies ? native.copy_dcpl() : H5I_INVALID_HID);
   if (copies) {
     if (!copy) return leave_to_hdf5(Reason::virtual_dataset);  // it may be one, and those get the widest barriers
     dcpl = copy.get();
@@ -56,7 +56,7 @@ catalog::Handle& attach(Context& context, void* pointer, bool is_new) {
   if (!number) throw Error("h5jet could not identify a dataset's file");
   const std::shared_ptr<catalog::File> file = catalog.make_file(*number);
   if (!file->description) {
-    const host::Aside aside(context.h5());
+    const host::ErrorStackGuard error_guard(context.h5());
     file->description = describe::describe_linked_file(native.file(), context.saw_mpi_file());
     context.note_file(*file->description);
   }

@@ -7,12 +7,11 @@
 
 namespace h5jet::dataset {
 
-void file_opened(Context& context, void* file, hid_t access_list) noexcept {
+void file_opened(Context& context, void* file, hid_t fapl) noexcept {
   if (context.catalog().file_of_handle(file)) return;
-  const host::Aside aside(context.h5());
+  const host::ErrorStackGuard error_guard(context.h5());
   std::optional<describe::File> description;
-  if (access_list >= 0)
-    description = describe::describe_file({.library = context.library(), .pointer = file}, access_list);
+  if (fapl >= 0) description = describe::describe_file({.library = context.library(), .pointer = file}, fapl);
   if (description) context.note_file(*description);
   try {
     if (const std::optional<unsigned long> number = context.object(file, H5I_FILE).file_number()) {
@@ -24,24 +23,23 @@ void file_opened(Context& context, void* file, hid_t access_list) noexcept {
 }
 
 // Even a handle that is never used keeps HDF5's own caches and the dataset's access properties alive.
-void dataset_opened(Context& context, void* dataset, hid_t access_list) noexcept {
+void dataset_opened(Context& context, void* dataset, hid_t dapl) noexcept {
   try {
     catalog::Dataset& opened = *attach(context, dataset).dataset;
     if (opened.handles.size() > 1) return;
-    opened.chunk_cache =
-        access_list < 0 ? describe::ChunkCache{} : describe::describe_chunk_cache(context.h5(), access_list);
+    opened.chunk_cache = dapl < 0 ? describe::ChunkCache{} : describe::describe_chunk_cache(context.h5(), dapl);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its first use tries again
   }
 }
 
-void dataset_created(Context& context, void* dataset, hid_t creation_list, hid_t access_list) noexcept {
+void dataset_created(Context& context, void* dataset, hid_t dcpl, hid_t dapl) noexcept {
   try {
     catalog::Dataset& created = *attach(context, dataset, true).dataset;
     if (created.file->description->shared_metadata) return;
-    if (const std::optional<Reason> refusal = describe::refuse_layout(context.h5(), creation_list)) {
+    if (const std::optional<Reason> refusal = describe::refuse_layout(context.h5(), dcpl)) {
       created.io = make_native_io(context, created, *refusal);  // which spares its first use a look at the dcpl
     } else {
-      created.chunk_cache = describe::describe_chunk_cache(context.h5(), access_list);
+      created.chunk_cache = describe::describe_chunk_cache(context.h5(), dapl);
     }
   } catch (const std::exception&) {
     forget_closed_datasets(context);  // its first use tries again

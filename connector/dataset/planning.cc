@@ -21,7 +21,7 @@ std::optional<Reason> run_windows(Context& context, const layout::Grid& grid, co
   // HDF5 leaves an element of the buffer that is named twice with the value from the later chunk.
   const bool check_overlap = memory.may_repeat && direction == Direction::kRead;
 
-  const host::Aside aside(context.h5());
+  const host::ErrorStackGuard error_guard(context.h5());
   describe::RunCursor file_runs(context.h5(), file);
   describe::RunCursor memory_runs(context.h5(), memory);
   cache::Reservation reservation;

@@ -10,24 +10,24 @@ namespace {
 // The most that H5Pget_filter2 hands out.
 constexpr std::size_t kMostParameters = 256;
 
-std::optional<layout::Grid> describe_grid(const host::Api& h5, hid_t creation_list, hid_t space) {
+std::optional<layout::Grid> describe_grid(const host::Api& h5, hid_t dcpl, hid_t space) {
   layout::Coordinates extent;
   layout::Coordinates maxdims;
   layout::Coordinates chunk;
   const int rank = h5.H5Sget_simple_extent_dims(space, extent.data(), maxdims.data());
-  if (rank <= 0 || h5.H5Pget_chunk(creation_list, layout::kMaxRank, chunk.data()) != rank) return std::nullopt;
+  if (rank <= 0 || h5.H5Pget_chunk(dcpl, layout::kMaxRank, chunk.data()) != rank) return std::nullopt;
   std::vector<layout::Axis> axes(rank);
   for (int d = 0; d < rank; ++d) axes[d] = {.extent = extent[d], .maxdim = maxdims[d], .chunk = chunk[d]};
   return layout::Grid::make(std::move(axes));
 }
 
-bool describe_filters(const host::Api& h5, hid_t creation_list, std::vector<codec::FilterSpec>& filters) {
-  const int count = h5.H5Pget_nfilters(creation_list);
+bool describe_filters(const host::Api& h5, hid_t dcpl, std::vector<codec::FilterSpec>& filters) {
+  const int count = h5.H5Pget_nfilters(dcpl);
   for (int i = 0; i < count; ++i) {
     std::array<unsigned, kMostParameters> values;
     std::size_t size = values.size();
     unsigned flags = 0;
-    const H5Z_filter_t id = h5.H5Pget_filter2(creation_list, i, &flags, &size, values.data(), 0, nullptr, nullptr);
+    const H5Z_filter_t id = h5.H5Pget_filter2(dcpl, i, &flags, &size, values.data(), 0, nullptr, nullptr);
     if (id < 0 || size > values.size()) return false;
     filters.push_back({.id = static_cast<unsigned>(id),
                        .mandatory = (flags & H5Z_FLAG_OPTIONAL) == 0,
@@ -36,10 +36,10 @@ bool describe_filters(const host::Api& h5, hid_t creation_list, std::vector<code
   return count > 0;
 }
 
-bool describe_fill(const host::Api& h5, hid_t creation_list, hid_t type, Dataset& dataset) {
+bool describe_fill(const host::Api& h5, hid_t dcpl, hid_t type, Dataset& dataset) {
   H5D_fill_value_t status = H5D_FILL_VALUE_ERROR;
   H5D_fill_time_t time = H5D_FILL_TIME_ERROR;
-  if (h5.H5Pfill_value_defined(creation_list, &status) < 0 || h5.H5Pget_fill_time(creation_list, &time) < 0) {
+  if (h5.H5Pfill_value_defined(dcpl, &status) < 0 || h5.H5Pget_fill_time(dcpl, &time) < 0) {
     return false;
   }
   dataset.fill.assign(dataset.element_size, std::byte{0});
@@ -48,29 +48,29 @@ bool describe_fill(const host::Api& h5, hid_t creation_list, hid_t type, Dataset
   } else if (status == H5D_FILL_VALUE_UNDEFINED) {
     dataset.missing = Missing::kUndefined;
   } else if (status == H5D_FILL_VALUE_USER_DEFINED) {
-    return h5.H5Pget_fill_value(creation_list, type, dataset.fill.data()) >= 0;
+    return h5.H5Pget_fill_value(dcpl, type, dataset.fill.data()) >= 0;
   }
   return true;
 }
 
 }  // namespace
 
-std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list) {
-  const H5D_layout_t layout = h5.H5Pget_layout(creation_list);
+std::optional<Reason> refuse_layout(const host::Api& h5, hid_t dcpl) {
+  const H5D_layout_t layout = h5.H5Pget_layout(dcpl);
   if (layout == H5D_VIRTUAL) return Reason::virtual_dataset;
   if (layout != H5D_CHUNKED) return Reason::not_chunked;
-  if (h5.H5Pget_nfilters(creation_list) <= 0) return Reason::unfiltered;
+  if (h5.H5Pget_nfilters(dcpl) <= 0) return Reason::unfiltered;
   return std::nullopt;
 }
 
-bool has_fill_value(const host::Api& h5, hid_t creation_list) {
+bool has_fill_value(const host::Api& h5, hid_t dcpl) {
   H5D_fill_value_t status = H5D_FILL_VALUE_ERROR;
-  return h5.H5Pfill_value_defined(creation_list, &status) < 0 || status == H5D_FILL_VALUE_USER_DEFINED;
+  return h5.H5Pfill_value_defined(dcpl, &status) < 0 || status == H5D_FILL_VALUE_USER_DEFINED;
 }
 
-std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type) {
+std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, hid_t space, hid_t type) {
   if (!is_fixed_size(h5, type)) return Reason::variable_length;
-  std::optional<layout::Grid> grid = describe_grid(h5, creation_list, space);
+  std::optional<layout::Grid> grid = describe_grid(h5, dcpl, space);
   if (!grid) return Reason::grid;
   Dataset dataset{.grid = std::move(*grid), .element_size = h5.H5Tget_size(type)};
   std::ptrdiff_t chunk_bytes = 0;
@@ -79,10 +79,10 @@ std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creati
     return Reason::budget;
   }
   unsigned options = 0;
-  if (!describe_filters(h5, creation_list, dataset.filters)) return Reason::filter;
-  if (!describe_fill(h5, creation_list, type, dataset)) return Reason::fill;
-  if (h5.H5Pget_alloc_time(creation_list, &dataset.allocation) < 0) return Reason::allocation;
-  if (h5.H5Pget_chunk_opts(creation_list, &options) < 0) return Reason::edge_chunks;
+  if (!describe_filters(h5, dcpl, dataset.filters)) return Reason::filter;
+  if (!describe_fill(h5, dcpl, type, dataset)) return Reason::fill;
+  if (h5.H5Pget_alloc_time(dcpl, &dataset.allocation) < 0) return Reason::allocation;
+  if (h5.H5Pget_chunk_opts(dcpl, &options) < 0) return Reason::edge_chunks;
   dataset.unfiltered_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
   return dataset;
 }

@@ -28,14 +28,14 @@ struct Dataset {
   [[nodiscard]] std::size_t chunk_bytes() const { return grid.chunk_elements() * element_size; }
 };
 
-// The reason that the creation list alone gives, if any. It costs little.
-std::optional<Reason> refuse_layout(const host::Api& h5, hid_t creation_list);
+// The reason that the dcpl alone gives, if any. It costs little.
+std::optional<Reason> refuse_layout(const host::Api& h5, hid_t dcpl);
 
 // Whether the program chose one. True if that cannot be found out.
-bool has_fill_value(const host::Api& h5, hid_t creation_list);
+bool has_fill_value(const host::Api& h5, hid_t dcpl);
 
 // For a layout that is not refused. The caller has muted HDF5's error printing.
-std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t creation_list, hid_t space, hid_t type);
+std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, hid_t space, hid_t type);
 
 std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipeline& pipeline);
 

@@ -25,7 +25,7 @@ struct ChunkCache {
 };
 
 // From a fapl or a dapl.
-ChunkCache describe_chunk_cache(const host::Api& h5, hid_t access_list);
+ChunkCache describe_chunk_cache(const host::Api& h5, hid_t plist);
 
 enum class Driver : std::uint8_t { kSec2, kCore, kMpi, kOther };
 
@@ -39,7 +39,7 @@ struct File {
 };
 
 // From the fapl that it was opened with. The caller has muted HDF5's error printing.
-File describe_file(const host::NativeFile& file, hid_t access_list);
+File describe_file(const host::NativeFile& file, hid_t fapl);
 
 // For a file that HDF5 opened without a callback, as through an external link. If `may_use_mpi`, it is taken for an MPI
 // file without a query, since H5Fget_access_plist would be collective.

@@ -90,7 +90,7 @@ std::vector<codec::FilterSpec> FilterProbe::with_host_levels(std::vector<codec::
     if (support(codec::Pipeline({filter}, codec::kTrialBytes)) != Support::kDecodeAndEncode) continue;
     Registration& zstd = registrations_.at(filter.id);
     if (!zstd.lowest_level_is_one) {
-      const host::Aside aside(h5_);
+      const host::ErrorStackGuard error_guard(h5_);
       zstd.lowest_level_is_one = raises_low_levels(zstd.filter);
     }
     if (*zstd.lowest_level_is_one) filter.parameters[0] = 1;
@@ -101,7 +101,7 @@ std::vector<codec::FilterSpec> FilterProbe::with_host_levels(std::vector<codec::
 // A filter that is missing is asked for again, since a plugin can supply one that HDF5 was built without.
 Support FilterProbe::built_in_support(unsigned id) {
   if (const std::optional<Support> known = built_in_[id]) return *known;
-  const host::Aside aside(h5_);
+  const host::ErrorStackGuard error_guard(h5_);
   const auto filter = static_cast<H5Z_filter_t>(id);
   unsigned abilities = 0;
   if (h5_.H5Zfilter_avail(filter) <= 0 || h5_.H5Zget_filter_info(filter, &abilities) < 0) return Support::kNone;
@@ -117,7 +117,7 @@ Support FilterProbe::trial_support(const codec::FilterSpec& stored, const codec:
   const auto known = registration->trials.find(trial.parameters);
   if (known != registration->trials.end()) return known->second;
   if (!deserves_trial(registration->filter, stored, trial)) return Support::kForeign;
-  const host::Aside aside(h5_);
+  const host::ErrorStackGuard error_guard(h5_);
   const Support found = round_trip(registration->filter, trial);
   registration->trials.emplace(trial.parameters, found);
   return found;

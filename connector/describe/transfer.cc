@@ -23,7 +23,7 @@ bool steers_conversion(const host::Api& h5, hid_t list, const record::Conversion
 std::optional<Reason> refuse_transfer(const host::Library& library, hid_t list, const record::Conversion& conversion) {
   if (list == library.default_transfer) return std::nullopt;
   const host::Api& h5 = library.h5;
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   int collective = 0;
   if (h5.parallel && (h5.H5Pget(list, "io_xfer_mode", &collective) < 0 || collective != 0)) return Reason::mpi;
   if (!h5.has(host::Feature::kTransferProperties)) return Reason::transfer_property;

@@ -16,7 +16,7 @@ constexpr unsigned kCreates = 0x02 | 0x04;  // H5F_ACC_TRUNC and H5F_ACC_EXCL
 
 template <typename Step>
 void quietly(const host::Api& h5, const Step& step) noexcept {
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   try {
     step();
   } catch (const std::exception&) {
@@ -50,11 +50,11 @@ DriverFile* Driver::find(void* file) {
   return number ? sec2_.find(*number) : nullptr;
 }
 
-void Driver::before_open(unsigned flags, hid_t access_list) noexcept {
+void Driver::before_open(unsigned flags, hid_t fapl) noexcept {
   if ((flags & describe::kWritable) == 0) return;
   quietly(library_.h5, [&] {
-    if (library_.capabilities.reclaim && sec2_.install(access_list, library_.sec2_driver)) {
-      opening_with_cache_image_ = makes_cache_image(library_.h5, access_list);
+    if (library_.capabilities.reclaim && sec2_.install(fapl, library_.sec2_driver)) {
+      opening_with_cache_image_ = makes_cache_image(library_.h5, fapl);
       sec2_.begin_open((flags & kCreates) != 0);
     } else {
       count(SpaceCounter::skipped_driver);

@@ -18,7 +18,7 @@ class Driver {
   explicit Driver(const host::Library& library) noexcept : library_(library), sec2_(library.h5) {}
 
   // Around the native connector's open or create.
-  void before_open(unsigned flags, hid_t access_list) noexcept;
+  void before_open(unsigned flags, hid_t fapl) noexcept;
   void after_open() noexcept { sec2_.end_open(); }
 
   // Call at H5VL_NATIVE_FILE_POST_OPEN, since the check of holes needs the file to have an identifier.

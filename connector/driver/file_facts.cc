@@ -14,7 +14,7 @@ bool get(const host::NativeFile& file, H5VL_file_get_args_t& arguments) {
   return file.library.native->file_cls.get(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
 }
 
-hid_t creation_list(const host::NativeFile& file) {
+hid_t copy_fcpl(const host::NativeFile& file) {
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FCPL};
   return get(file, arguments) ? arguments.args.get_fcpl.fcpl_id : H5I_INVALID_HID;
 }
@@ -43,9 +43,9 @@ std::optional<std::size_t> list_sections(const host::NativeFile& file, std::vect
 
 }  // namespace
 
-bool makes_cache_image(const host::Api& h5, hid_t access_list) {
+bool makes_cache_image(const host::Api& h5, hid_t fapl) {
   H5AC_cache_image_config_t image{.version = H5AC__CURR_CACHE_IMAGE_CONFIG_VERSION, .generate_image = true};
-  h5.H5Pget_mdc_image_config(access_list, &image);
+  h5.H5Pget_mdc_image_config(fapl, &image);
   return image.generate_image;
 }
 
@@ -53,7 +53,7 @@ std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool ca
   if ((file.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) return SpaceCounter::skipped_swmr;
 
   const host::Api& h5 = file.library.h5;
-  const host::Id creation(h5, creation_list(file));
+  const host::Id creation(h5, copy_fcpl(file));
   H5F_fspace_strategy_t strategy = H5F_FSPACE_STRATEGY_NTYPES;
   bool persists = true;
   h5.H5Pget_file_space_strategy(creation.get(), &strategy, &persists, nullptr);

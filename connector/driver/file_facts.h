@@ -10,7 +10,7 @@
 
 namespace h5jet::driver {
 
-bool makes_cache_image(const host::Api& h5, hid_t access_list);
+bool makes_cache_image(const host::Api& h5, hid_t fapl);
 
 // The `skipped_` counter that says why the driver cannot serve this file safely, if it cannot.
 std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool cache_image);

@@ -60,7 +60,7 @@ bool meet_storage(const host::NativeDataset& dataset, Walk& walk) {
     return true;
   }
   const host::Api& h5 = dataset.library.h5;
-  const host::Id list(h5, dataset.creation_list());
+  const host::Id list(h5, dataset.copy_dcpl());
   const H5D_layout_t layout = list ? h5.H5Pget_layout(list.get()) : H5D_LAYOUT_ERROR;
   if (layout == H5D_CHUNKED) return dataset.iterate_chunks(meet_chunk, &walk);
   return layout == H5D_CONTIGUOUS || layout == H5D_COMPACT || layout == H5D_VIRTUAL;

@@ -30,11 +30,11 @@ Sec2Overlay::Sec2Overlay(const host::Api& h5) noexcept : h5_(h5), next_(overlays
   }
 }
 
-bool Sec2Overlay::install(hid_t access_list, hid_t sec2_driver) noexcept {
-  const hid_t driver = h5_.H5Pget_driver(access_list);
+bool Sec2Overlay::install(hid_t fapl, hid_t sec2_driver) noexcept {
+  const hid_t driver = h5_.H5Pget_driver(fapl);
   if (driver < 0 || driver != sec2_driver) return false;
   if (driver == overlaid_driver_) return true;
-  H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, access_list, HADDR_UNDEF);  // only H5FD_t::cls leads to the table
+  H5FD_t* probe = h5_.H5FDopen("/dev/null", 0, fapl, HADDR_UNDEF);  // only H5FD_t::cls leads to the table
   if (probe == nullptr) return false;
   const H5FD_class_t* table = probe->cls;
   sec2_features = probe->feature_flags;

@@ -1,7 +1,7 @@
 // h5jet's file driver: a few callbacks laid over those of one HDF5 library's sec2 driver.
 //
 // HDF5 does not see that two drivers have the same file open, and a program can reach sec2 past the connector, through
-// an external link's access list or the native connector. So no second driver is registered. The callbacks go into
+// an external link's fapl or the native connector. So no second driver is registered. The callbacks go into
 // the library's own copy of sec2's table, and pass on every call for a file that the connector did not open to write.
 //
 // HDF5 makes one call at a time into a library's drivers and connectors, so nothing here needs a lock.
@@ -21,8 +21,8 @@ class Sec2Overlay {
  public:
   explicit Sec2Overlay(const host::Api& h5) noexcept;
 
-  // Whether `access_list` selects sec2, and that now has the overlay. May leave errors on the stack.
-  bool install(hid_t access_list, hid_t sec2_driver) noexcept;
+  // Whether `fapl` selects sec2, and that now has the overlay. May leave errors on the stack.
+  bool install(hid_t fapl, hid_t sec2_driver) noexcept;
   // The library makes a new table whenever it restarts.
   void library_closing() noexcept { overlaid_driver_ = H5I_INVALID_HID; }
 

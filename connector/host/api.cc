@@ -93,7 +93,7 @@ void Api::find_private(void* library) noexcept {
       find_own("H5S_get_select_bounds", found.bounds) && find_own("H5T_cmp", found.compare_types)) {
     inner = found;
     assign(hold_vol_object, dlsym(library, "H5VL_object_inc_rc"));
-    assign(complete_creation_list, dlsym(library, "H5D_flush_layout_to_dcpl"));
+    assign(flush_layout_to_dcpl, dlsym(library, "H5D_flush_layout_to_dcpl"));
   }
   if (has(Feature::kFilterTrials)) find_own("H5Z_find", find_filter);
 }

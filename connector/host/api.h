@@ -174,9 +174,9 @@ class Api {
 
   // Private to HDF5, and so null on an untested version, or where they are not exported.
   std::optional<InnerFunctions> inner;
-  Function<void()> find_filter;                          // H5Z_find, whose signatures filter_table.cc knows
-  Function<std::size_t(void*)> hold_vol_object;          // H5VL_object_inc_rc
-  Function<herr_t(const void*)> complete_creation_list;  // H5D_flush_layout_to_dcpl, from HDF5 2
+  Function<void()> find_filter;                        // H5Z_find, whose signatures filter_table.cc knows
+  Function<std::size_t(void*)> hold_vol_object;        // H5VL_object_inc_rc
+  Function<herr_t(const void*)> flush_layout_to_dcpl;  // H5D_flush_layout_to_dcpl, from HDF5 2
 
  private:
   void find_public(void* library) noexcept;

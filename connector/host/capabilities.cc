@@ -14,7 +14,7 @@ constexpr Version kFirstUntested{2, 3, 0};
 }  // namespace
 
 Version library_version(const Api& h5) noexcept {
-  const Aside aside(h5);
+  const ErrorStackGuard error_guard(h5);
   Version version;
   auto& [major, minor, release] = version;
   if (h5.H5get_libversion(&major, &minor, &release) < 0) return {std::numeric_limits<unsigned>::max(), 0, 0};
@@ -38,7 +38,7 @@ Capabilities decide_capabilities(const Api& h5, const Version& version) noexcept
       .known_error_texts = trusted,
       .private_structures = private_structures,
       .vol_id_is_connector = version >= kSecondMajor,
-      .dcpl_lacks_layout = h5.complete_creation_list != nullptr,
+      .dcpl_lacks_layout = h5.flush_layout_to_dcpl != nullptr,
       .can_hold_vol_objects = private_structures && h5.hold_vol_object != nullptr,
   };
 }

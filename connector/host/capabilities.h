@@ -38,7 +38,7 @@ struct Capabilities {
   // What may be used of its private parts.
   bool private_structures = false;    // `Api::inner`, H5D_shared_t, and the registered class of the native connector
   bool vol_id_is_connector = false;   // an H5I_VOL identifier stands for an H5VL_connector_t, not for the class itself
-  bool dcpl_lacks_layout = false;     // H5D_shared_t::dcpl_id needs `Api::complete_creation_list` first
+  bool dcpl_lacks_layout = false;     // H5D_shared_t::dcpl_id needs `Api::flush_layout_to_dcpl` first
   bool can_hold_vol_objects = false;  // `Api::hold_vol_object`
 };
 

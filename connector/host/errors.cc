@@ -18,7 +18,7 @@ const char* first_error(const Api& h5, H5E_direction_t direction) noexcept {
 const char* innermost_error(const Api& h5) noexcept { return first_error(h5, H5E_WALK_UPWARD); }
 const char* outermost_error(const Api& h5) noexcept { return first_error(h5, H5E_WALK_DOWNWARD); }
 
-Aside::Aside(const Api& h5) noexcept : h5_(h5) {
+ErrorStackGuard::ErrorStackGuard(const Api& h5) noexcept : h5_(h5) {
   if (h5.H5Eget_num(H5E_DEFAULT) > 0) earlier_ = h5.H5Eget_current_stack();
   h5.H5Eauto_is_v2(H5E_DEFAULT, &is_v2_);
   if (is_v2_ != 0) {
@@ -30,7 +30,7 @@ Aside::Aside(const Api& h5) noexcept : h5_(h5) {
   }
 }
 
-Aside::~Aside() {
+ErrorStackGuard::~ErrorStackGuard() {
   if (print2_ != nullptr) h5_.H5Eset_auto2(H5E_DEFAULT, print2_, print_data_);
   if (print1_ != nullptr) h5_.set_auto1(print1_, print_data_);
   if (earlier_ >= 0) {
@@ -42,7 +42,7 @@ Aside::~Aside() {
 
 void ErrorClass::push(const Api& h5, const char* message) noexcept {
   if (class_ < 0) {
-    const Aside aside(h5);
+    const ErrorStackGuard error_guard(h5);
     class_ = h5.H5Eregister_class("h5jet", "h5jet", H5JET_VERSION);
     major_ = h5.H5Ecreate_msg(class_, H5E_MAJOR, "h5jet connector");
     minor_ = h5.H5Ecreate_msg(class_, H5E_MINOR, "Operation failed");

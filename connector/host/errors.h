@@ -6,12 +6,12 @@
 namespace h5jet::host {
 
 // A scope for h5jet's own HDF5 calls. It prints none of their errors, and ends with the stack as it began.
-class Aside {
+class ErrorStackGuard {
  public:
-  explicit Aside(const Api& h5) noexcept;
-  Aside(const Aside&) = delete;
-  Aside& operator=(const Aside&) = delete;
-  ~Aside();
+  explicit ErrorStackGuard(const Api& h5) noexcept;
+  ErrorStackGuard(const ErrorStackGuard&) = delete;
+  ErrorStackGuard& operator=(const ErrorStackGuard&) = delete;
+  ~ErrorStackGuard();
 
  private:
   const Api& h5_;

@@ -40,7 +40,7 @@ RegisteredFilter::Output RegisteredFilter::run(unsigned flags, std::span<const u
 // for the shuffle filter, which every build has. The old one takes `try` for deflate's id, and never sets `entry`.
 FilterTable::FilterTable(const Api& h5) : h5_(h5) {
   if (!is_readable()) return;
-  const Aside aside(h5);
+  const ErrorStackGuard error_guard(h5);
   returns_entry_ = look_up(H5Z_FILTER_SHUFFLE) == nullptr;
 }
 
@@ -48,7 +48,7 @@ std::optional<RegisteredFilter> FilterTable::find(unsigned id) const {
   const auto filter = static_cast<H5Z_filter_t>(id);
   const H5Z_class2_t* entry = look_up(filter);
   if (entry == nullptr) {
-    const Aside aside(h5_);
+    const ErrorStackGuard error_guard(h5_);
     if (h5_.H5Zfilter_avail(filter) > 0) entry = look_up(filter);
   }
   if (entry == nullptr) return std::nullopt;

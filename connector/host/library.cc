@@ -20,7 +20,7 @@ void close_connector_id(const Api& h5, hid_t id) {
 
 // Without this class h5jet has no connector to offer, and HDF5 would not start. So each step has a second way.
 const H5VL_class_t* find_native_class(const Api& h5, void* handle) {
-  const Aside aside(h5);
+  const ErrorStackGuard error_guard(h5);
   const H5VL_class_t* native = nullptr;
   int object = 0;  // the native connector ignores it, but the call refuses null
   const hid_t id = native_connector_id(h5);
@@ -60,7 +60,7 @@ void Library::start(hid_t fapl, hid_t dxpl) noexcept {
   probes.set_library_closing(false);
   default_transfer = dxpl;
   if (h5.has(Feature::kCore)) {
-    const Aside aside(h5);
+    const ErrorStackGuard error_guard(h5);
     file_access_class = h5.H5Pget_class(fapl);
     const Id list(h5, h5.H5Pcreate(file_access_class));
     sec2_driver = h5.H5Pset_fapl_sec2(list.get()) < 0 ? H5I_INVALID_HID : h5.H5Pget_driver(list.get());
@@ -73,7 +73,7 @@ void Library::start(hid_t fapl, hid_t dxpl) noexcept {
 
 H5VL_class_t* Library::registered_native() const noexcept {
   if (!capabilities.private_structures) return nullptr;
-  const Aside aside(h5);
+  const ErrorStackGuard error_guard(h5);
   const hid_t id = native_connector_id(h5);
   void* object = h5.inner->object(id, H5I_VOL);
   // An H5VL_connector_t begins with a pointer to its class.

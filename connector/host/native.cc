@@ -155,7 +155,7 @@ std::optional<unsigned> NativeFile::intent() const {
   return file_get(*this, arguments) ? std::optional(flags) : std::nullopt;
 }
 
-hid_t NativeFile::access_list() const {
+hid_t NativeFile::copy_fapl() const {
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FAPL};
   return file_get(*this, arguments) ? arguments.args.get_fapl.fapl_id : H5I_INVALID_HID;
 }
@@ -174,10 +174,10 @@ bool NativeFile::has_mpi_atomicity() const {
   return file_optional(*this, kGetMpiAtomicity, static_cast<void*>(&details));
 }
 
-void* NativeFile::driver_handle(hid_t access_list) const {
+void* NativeFile::driver_handle(hid_t fapl) const {
   void* handle = nullptr;
   H5VL_native_file_optional_args_t details;
-  details.get_vfd_handle = {.fapl_id = access_list, .file_handle = &handle};
+  details.get_vfd_handle = {.fapl_id = fapl, .file_handle = &handle};
   return file_optional(*this, H5VL_NATIVE_FILE_GET_VFD_HANDLE, &details) ? handle : nullptr;
 }
 
@@ -186,12 +186,12 @@ NativeFile NativeDataset::file() const {
   return {.library = library, .pointer = library.probes.file_of(library, pointer)};
 }
 
-hid_t NativeDataset::creation_list() const {
+hid_t NativeDataset::copy_dcpl() const {
   const OwnContext context(library.h5);  // copying the list converts its fill value
   return context ? dataset_property(*this, H5VL_DATASET_GET_DCPL) : H5I_INVALID_HID;
 }
 
-hid_t NativeDataset::borrowed_creation_list() const {
+hid_t NativeDataset::borrowed_dcpl() const {
   // The first members of H5D_shared_t and of H5D_t.
   struct Shared {
     std::size_t open_count;
@@ -199,7 +199,7 @@ hid_t NativeDataset::borrowed_creation_list() const {
     hid_t type_id;
     const void* type;
     const void* space;
-    hid_t creation_list;
+    hid_t dcpl;
   };
   struct Dataset {
     std::array<const void*, 6> location_and_path;
@@ -210,9 +210,9 @@ hid_t NativeDataset::borrowed_creation_list() const {
   const Shared& shared = *static_cast<const Dataset*>(pointer)->shared;
   if (shared.type == nullptr || h5.inner->object(shared.type_id, H5I_DATATYPE) != shared.type) return H5I_INVALID_HID;
   // HDF5 2 copies the layout into the dcpl only in H5Dget_create_plist.
-  if (library.capabilities.dcpl_lacks_layout && (!index_type() || h5.complete_creation_list(pointer) < 0))
+  if (library.capabilities.dcpl_lacks_layout && (!index_type() || h5.flush_layout_to_dcpl(pointer) < 0))
     return H5I_INVALID_HID;
-  return h5.inner->object(shared.creation_list, H5I_GENPROP_LST) != nullptr ? shared.creation_list : H5I_INVALID_HID;
+  return h5.inner->object(shared.dcpl, H5I_GENPROP_LST) != nullptr ? shared.dcpl : H5I_INVALID_HID;
 }
 
 hid_t NativeDataset::space() const { return dataset_property(*this, H5VL_DATASET_GET_SPACE); }

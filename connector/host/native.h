@@ -50,10 +50,10 @@ struct NativeFile {
   void* pointer = nullptr;
 
   [[nodiscard]] std::optional<unsigned> intent() const;
-  [[nodiscard]] hid_t access_list() const;  // collective for an MPI file
+  [[nodiscard]] hid_t copy_fapl() const;  // collective for an MPI file
   [[nodiscard]] std::optional<haddr_t> end_of_allocation() const;
   [[nodiscard]] bool has_mpi_atomicity() const;  // true for any MPI-IO file, whether the mode is on or off
-  [[nodiscard]] void* driver_handle(hid_t access_list) const;
+  [[nodiscard]] void* driver_handle(hid_t fapl) const;
 };
 
 struct NativeDataset {
@@ -62,10 +62,10 @@ struct NativeDataset {
 
   [[nodiscard]] Object object() const { return {.library = library, .pointer = pointer, .type = H5I_DATASET}; }
   [[nodiscard]] NativeFile file() const;  // its pointer is null if `Probes::file_of` cannot find it
-  [[nodiscard]] hid_t creation_list() const;
+  [[nodiscard]] hid_t copy_dcpl() const;
   // H5D_shared_t::dcpl_id, or a negative identifier. Do not change or close it, or ask it for the fill value. It is
   // complete only if its layout is H5D_CHUNKED. This saves H5Dget_create_plist, which costs half of a tiny read.
-  [[nodiscard]] hid_t borrowed_creation_list() const;
+  [[nodiscard]] hid_t borrowed_dcpl() const;
   [[nodiscard]] hid_t space() const;
   [[nodiscard]] hid_t type() const;
   [[nodiscard]] bool has_contiguous_storage() const;

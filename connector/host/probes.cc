@@ -117,7 +117,7 @@ class Probes::Trial {
   }
 
   [[nodiscard]] bool describes_dataset() const {
-    const Id dcpl(h5_, native_.creation_list());
+    const Id dcpl(h5_, native_.copy_dcpl());
     const Id space(h5_, native_.space());
     const Id type(h5_, native_.type());
     std::array<hsize_t, H5S_MAX_RANK> dims{};
@@ -147,7 +147,7 @@ class Probes::Trial {
 void Probes::run_trial_once(const Library& library) noexcept {
   if (library_closing_ || std::exchange(trial_started_, true)) return;
   if (!library.h5.has(Feature::kCore) || !library.h5.has(Feature::kProbes)) return;
-  const Aside aside(library.h5);
+  const ErrorStackGuard error_guard(library.h5);
   try {
     trial_passed_ = Trial(library, *this).run();
   } catch (const std::bad_alloc&) {

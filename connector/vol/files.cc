@@ -71,7 +71,7 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
   });
   const auto transfer = c.activity.enter_transfer();
   if (committed) return c.native().file_cls.specific(object, args, dxpl, request);
-  const host::Aside aside(c.library.h5);
+  const host::ErrorStackGuard error_guard(c.library.h5);
   c.native().file_cls.specific(object, args, dxpl, request);
   return -1;
 }

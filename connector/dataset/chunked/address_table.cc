@@ -63,7 +63,7 @@ engine::ChunkLocation AddressTable::row_of(cache::Entry& table, layout::ChunkId 
 
 std::optional<H5D_chunk_index_t> AddressTable::index_type() {
   if (!index_type_) {
-    const host::Aside aside(chunks_.context().h5());
+    const host::ErrorStackGuard error_guard(chunks_.context().h5());
     index_type_ = chunks_.dataset().index_type();
   }
   return index_type_;
@@ -85,7 +85,7 @@ bool AddressTable::is_possible() {
 }
 
 cache::Pin AddressTable::build() {
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   const std::uint64_t count = grid_.chunk_count();
   lookups_ = 0;
   impossible_ = count > std::min(cache().budget() / kBudgetDivisor, kLargestTable) / sizeof(Row) || !is_possible();

@@ -43,7 +43,7 @@ bool Hdf5ChunkIndex::read_stored(layout::ChunkId chunk, Bytes stored, std::uint3
 }
 
 bool Hdf5ChunkIndex::read_decoded(layout::ChunkId chunk, Bytes data) {
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   return chunks_.read_decoded(chunk, data);
 }
 

@@ -9,7 +9,7 @@ namespace h5jet::dataset {
 bool Hdf5ChunkSink::commit(layout::ChunkId chunk, ConstBytes data, ConstBytes encoded,
                            bool replaces_clear_mask) noexcept {
   if (health_ == Health::kBeyondRepair) return false;
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   index_.forget_addresses();
   chunks_.file().writes.note_write();
   const bool after_failure = health_ == Health::kUnindexed;
@@ -84,24 +84,24 @@ bool Hdf5ChunkSink::has_room(std::size_t waiting_bytes) noexcept {
 
 std::size_t Hdf5ChunkSink::replaced_size(layout::ChunkId chunk) noexcept {
   if (health_ != Health::kSound) return 0;
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   return chunks_.stored_size(chunk).value_or(0);
 }
 
 bool Hdf5ChunkSink::leave_in_hdf5_cache(layout::ChunkId chunk, ConstBytes data) noexcept {
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   return health_ == Health::kSound && chunks_.write_decoded(chunk, data);
 }
 
 void Hdf5ChunkSink::displace_last_lookup(layout::ChunkId chunk) noexcept {
   const std::optional<layout::ChunkId> other = last_commits_[last_commits_[0] == chunk ? 1 : 0];
   if (!other || health_ != Health::kSound) return;
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   look_up(*other);
 }
 
 bool Hdf5ChunkSink::has_clear_mask(layout::ChunkId chunk) {
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   const std::optional<Record> record = look_up(chunk);
   return record && record->mask == 0U;
 }
@@ -115,7 +115,7 @@ void Hdf5ChunkSink::keep_cause() noexcept {
 }
 
 std::string Hdf5ChunkSink::failure() const {
-  const host::Aside aside(chunks_.context().h5());
+  const host::ErrorStackGuard error_guard(chunks_.context().h5());
   const host::Object object = chunks_.dataset().object();
   const std::string path = object.path();
   return "h5jet could not store a chunk of " + (path.empty() ? "an unnamed dataset" : "dataset \"" + path + "\"") +

@@ -161,7 +161,7 @@ bool ChunkedIo::after_resize(const hsize_t* extent) noexcept {
 
 bool ChunkedIo::read_extent(layout::Coordinates& extent) const {
   const host::Api& h5 = context_.h5();
-  const host::Aside aside(h5);
+  const host::ErrorStackGuard error_guard(h5);
   const host::Id space(h5, chunks_.dataset().space());
   return space && host::Dataspace(h5, space.get()).extent(extent.data()) == description_.grid.rank();
 }

@@ -51,7 +51,7 @@ def fork_readers(path, count):
             return (x[:, 1:] == DATA[:, 1:]).all() and (read_file(path) == DATA).all()
 
         for plane in range(count):
-            assert (x[plane * 4] == DATA[plane * 4]).all()  # a walk, so that each fork finds read-ahead under way
+            assert (x[plane * 4] == DATA[plane * 4]).all()  # a stride, so that each fork finds read-ahead under way
             statuses.append(wait_for(in_child(check)))
         statuses.append(wait_for(in_child(lambda: check() and wait_for(in_child(check)) == 0)))
         assert check()
