@@ -56,7 +56,9 @@ std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid
   const auto& description = std::get<describe::Dataset>(described);
   const codec::Pipeline pipeline(description.filters, description.chunk_bytes());
   dataset.has_decoder = pipeline.can_decode();
-  dataset.refuses_writes = describe::refuse_writes(description, pipeline);
+  dataset.refuses_writes = host::decide_capabilities(h5, h5.version).writes
+                               ? describe::refuse_writes(description, pipeline)
+                               : Reason::untested_hdf5;
 
   const describe::Support support = probe.support(pipeline);
   if (support == describe::Support::kForeign) return Reason::filter;

@@ -32,8 +32,9 @@ std::vector<hid_t> open_datasets(const host::Api& h5) {
 
 // When a close fails, HDF5 frees the object behind the identifier. H5Idec_ref, with which h5py closes, keeps the
 // identifier all the same, and its next use would crash.
-void keep_identifier_valid(const host::Api& h5, void* dataset) {
-  if (!h5.inner || h5.hold_vol_object == nullptr) return;
+void keep_identifier_valid(const host::Library& library, void* dataset) {
+  if (!library.capabilities.can_hold_vol_objects) return;
+  const host::Api& h5 = library.h5;
   const host::ErrorStackGuard error_guard(h5);
   for (const hid_t id : open_datasets(h5)) {
     if (h5.H5VLobject(id) == dataset) h5.hold_vol_object(h5.inner->object(id, H5I_DATASET));
@@ -59,7 +60,7 @@ bool commit_for_close(Context& context, DatasetIo& io, catalog::Handle& handle, 
   if (io.has_failed()) {
     if (!context.is_closing() && !std::exchange(handle.close_refused, true)) {
       context.refused_closes().push_back(dataset);
-      keep_identifier_valid(context.h5(), dataset);
+      keep_identifier_valid(context.library(), dataset);
       throw Error(io.failure().value_or(""));
     }
     give_up(io, *handle.dataset->file);

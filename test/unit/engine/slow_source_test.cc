@@ -6,7 +6,7 @@ namespace h5jet::engine::fake {
 namespace {
 
 constexpr unsigned kCpuThreads = 2;
-constexpr std::size_t kChunks = 16;
+constexpr std::size_t kSlowChunks = 16;
 constexpr Shape kSlow{.chunk_bytes = 256 * kKiB, .io_depth = 16, .latency = std::chrono::milliseconds(200)};
 
 class SlowSource : public testing::Test {
@@ -17,8 +17,8 @@ class SlowSource : public testing::Test {
 };
 
 TEST_F(SlowSource, HasMoreReadsInFlightThanThereAreCpuWorkers) {
-  Dataset data(rig_.write_behind, kSlow, kChunks);
-  EXPECT_EQ(data.read(data.whole(0, kChunks)), kServed);
+  Dataset data(rig_.write_behind, kSlow, kSlowChunks);
+  EXPECT_EQ(data.read(data.whole(0, kSlowChunks)), kServed);
   EXPECT_GT(File::most_in_flight, 2 * kCpuThreads);
 }
 
@@ -39,15 +39,15 @@ TEST_F(SlowSource, OneCallDrawsOnTwoArraysAtOnce) {
 }
 
 TEST_F(SlowSource, AFailedReadRefusesTheCall) {
-  Dataset data(rig_.write_behind, kSlow, kChunks);
+  Dataset data(rig_.write_behind, kSlow, kSlowChunks);
   data.file.index[5].offset = 1 << 30;
-  EXPECT_EQ(data.read(data.whole(0, kChunks)), Reason::bad_chunk);
+  EXPECT_EQ(data.read(data.whole(0, kSlowChunks)), Reason::bad_chunk);
   EXPECT_EQ(File::in_flight, 0U);
   EXPECT_EQ(data.read(data.whole(6, 4)), kServed);
 }
 
 TEST_F(SlowSource, StoppingAPrefetchWaitsForItsReads) {
-  Dataset data(rig_.write_behind, kSlow, kChunks);
+  Dataset data(rig_.write_behind, kSlow, kSlowChunks);
   data.prefetch(std::array<ChunkId, 4>{0, 1, 2, 3});
   EXPECT_EQ(data.read(Dataset::point(0)), kServed);
   data.prefetches.stop(rig_.runtime);
