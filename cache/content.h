@@ -19,7 +19,7 @@ class Content {
   [[nodiscard]] Bytes bytes() const { return buffer_.bytes(); }
   [[nodiscard]] const Buffer& buffer() const { return buffer_; }
 
-  // Whether the stored chunk is known to skip no filter. HDF5 allows a direct write only over such a chunk.
+  // Whether the stored chunk is known to skip no filter. A direct write keeps the old mask, so it needs that.
   [[nodiscard]] bool has_clear_mask() const { return clear_mask_; }
 
   // Makes this the chunk whose stored bytes have `digest`. If it already is, that is a revalidation. Otherwise it calls

@@ -33,8 +33,8 @@ class PendingLoad {
 
 struct ArrayEntries;
 
-// Whoever has pinned an entry has it alone, apart from its pending load. Any thread may read the bases, under the
-// cache's lock.
+// Whoever has pinned an entry has it alone, apart from its pending load. Any thread may read its base classes, under
+// the cache's lock.
 class Entry : private Resident, private Probationer {
  public:
   Entry(const Key& key, Content content, Reservation reservation)

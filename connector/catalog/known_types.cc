@@ -37,4 +37,11 @@ hid_t KnownTypes::find_or_copy(const host::Api& h5, hid_t type) {
   return copy;
 }
 
+// H5Tregister sets `recalc` on every conversion path. The path from a type to itself never reads or clears it.
+std::uint64_t KnownTypes::count_registrations(const host::Api& h5, hid_t any_type) {
+  H5T_cdata_t* no_op = nullptr;
+  if (h5.H5Tfind(any_type, any_type, &no_op) == nullptr || std::exchange(no_op->recalc, false)) ++registrations_;
+  return registrations_;
+}
+
 }  // namespace h5jet::catalog

@@ -56,8 +56,10 @@ void give_up(DatasetIo& io, catalog::File& file) noexcept {
 bool commit_for_close(Context& context, DatasetIo& io, catalog::Handle& handle, void* dataset) {
   io.store();
   if (!io.is_dirty()) return true;
-  // Without a failure, the chunks are those of a parent process, which stores them itself.
-  if (io.has_failed()) {
+  // A parent process stores its own chunks, and reports its own failures.
+  const catalog::File& file = *handle.dataset->file;
+  const bool belongs_to_parent = file.writes.belong_to_parent(file.description->descriptor);
+  if (io.has_failed() && !belongs_to_parent) {
     if (!context.is_closing() && !std::exchange(handle.close_refused, true)) {
       context.refused_closes().push_back(dataset);
       keep_identifier_valid(context.library(), dataset);

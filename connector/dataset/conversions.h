@@ -22,11 +22,21 @@ class Conversions {
   ConversionPtr find(const Request& request);
 
  private:
+  // Changes when the program registers a conversion function that could apply to a pair of types.
+  struct Functions {
+    H5T_conv_t for_pair = nullptr;
+    std::uint64_t registrations = 0;  // these may be for members of the types
+    friend bool operator==(const Functions&, const Functions&) = default;
+  };
+
   struct Planned {
     hid_t memory_type;
     Direction direction;
     ConversionPtr conversion;
+    Functions functions{};  // when it was planned; unset for an identity or a refusal, which always hold
   };
+
+  Functions functions_for(const Request& request);
 
   void remember(Planned planned);
 

@@ -1,4 +1,4 @@
-// How h5jet handles one dataset. There is a class for each layout, and `make_io` in open.cc chooses among them.
+// How h5jet handles one dataset. There is a class for each layout, and open.cc chooses among them.
 //
 // A layout that is only read implements the first group of members. The others have defaults that suit a dataset of
 // which h5jet holds no writes.

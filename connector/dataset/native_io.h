@@ -15,7 +15,7 @@ class NativeIo : public DatasetIo {
   void before_native_transfer(const Request& request, Reason reason) override;
   void invalidate() noexcept override {}
 
-  // These two reasons are found out again at no cost.
+  // Not worth keeping after a close if the reason is cheap to find again.
   bool closed() noexcept final { return reason_ != Reason::not_chunked && reason_ != Reason::mpi; }
 
  protected:

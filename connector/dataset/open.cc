@@ -10,11 +10,16 @@
 namespace h5jet::dataset {
 namespace {
 
-// Chooses the class for the dataset's layout. A new layout gets its case here.
+// For a dataset that ChunkedIo cannot take, and the reason why. A new layout gets its case here.
+std::shared_ptr<DatasetIo> make_other_io(Context& context, catalog::Dataset& dataset, Reason reason) {
+  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
+  return std::make_shared<NativeIo>(context, *dataset.file, reason);
+}
+
 std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) {
-  const auto leave_to_hdf5 = [&](Reason reason) { return make_native_io(context, dataset, reason); };
+  const auto other = [&](Reason reason) { return make_other_io(context, dataset, reason); };
   const describe::File& file = *dataset.file->description;
-  if (file.shared_metadata) return leave_to_hdf5(Reason::mpi);
+  if (file.shared_metadata) return other(Reason::mpi);
 
   const host::Api& h5 = context.h5();
   const host::ErrorStackGuard error_guard(h5);
@@ -24,28 +29,28 @@ std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) 
   hid_t dcpl = native.borrowed_dcpl();
   std::optional<Reason> refusal = dcpl < 0 ? Reason::not_chunked : describe::refuse_layout(h5, dcpl);
   const bool unsure = refusal == Reason::not_chunked;
-  if (unsure && native.has_contiguous_storage()) return leave_to_hdf5(Reason::not_chunked);
+  if (unsure && native.has_contiguous_storage()) return other(Reason::not_chunked);
   // Copying a virtual dataset's dcpl duplicates the MPI communicator.
-  if (unsure && file.driver == describe::Driver::kMpi && !native.index_type()) return leave_to_hdf5(Reason::mpi);
+  if (unsure && file.driver == describe::Driver::kMpi && !native.index_type()) return other(Reason::mpi);
   const bool copies = unsure || (!refusal && describe::has_fill_value(h5, dcpl));
   const host::Id copy(h5, copies ? native.copy_dcpl() : H5I_INVALID_HID);
   if (copies) {
-    if (!copy) return leave_to_hdf5(Reason::virtual_dataset);  // it may be one, and those get the widest barriers
+    if (!copy) return other(Reason::virtual_dataset);  // it may be one, and those get the widest barriers
     dcpl = copy.get();
     refusal = describe::refuse_layout(h5, dcpl);
   }
-  if (refusal) return leave_to_hdf5(*refusal);
+  if (refusal) return other(*refusal);
 
   auto chunked = ChunkedIo::make(context, dataset, dcpl);
   const Reason* reason = std::get_if<Reason>(&chunked);
-  return reason != nullptr ? leave_to_hdf5(*reason) : std::get<std::shared_ptr<DatasetIo>>(std::move(chunked));
+  return reason != nullptr ? other(*reason) : std::get<std::shared_ptr<DatasetIo>>(std::move(chunked));
 }
 
 }  // namespace
 
-std::shared_ptr<DatasetIo> make_native_io(Context& context, catalog::Dataset& dataset, Reason reason) {
-  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
-  return std::make_shared<NativeIo>(context, *dataset.file, reason);
+void choose_for_new_dataset(Context& context, catalog::Dataset& dataset, hid_t dcpl) {
+  if (const std::optional<Reason> layout = describe::refuse_layout(context.h5(), dcpl))
+    dataset.io = make_other_io(context, dataset, *layout);
 }
 
 catalog::Handle& attach(Context& context, void* pointer, bool is_new) {

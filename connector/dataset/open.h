@@ -15,7 +15,7 @@ catalog::Handle& attach(Context& context, void* pointer, bool is_new = false);
 // The dataset's DatasetIo, made if need be. What it knows is no older than the dataset's handles.
 std::shared_ptr<DatasetIo> io_of(Context& context, catalog::Dataset& dataset);
 
-// For a dataset that is left to the native connector.
-std::shared_ptr<DatasetIo> make_native_io(Context& context, catalog::Dataset& dataset, Reason reason);
+// Gives a dataset its DatasetIo if the dcpl that it was created with decides that, which spares `io_of` a copy of it.
+void choose_for_new_dataset(Context& context, catalog::Dataset& dataset, hid_t dcpl);
 
 }  // namespace h5jet::dataset

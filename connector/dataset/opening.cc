@@ -1,7 +1,6 @@
 #include "connector/dataset/commit.h"
 #include "connector/dataset/lifetime.h"
 #include "connector/dataset/open.h"
-#include "connector/describe/dataset.h"
 #include "connector/describe/file.h"
 #include "connector/host/errors.h"
 
@@ -36,11 +35,8 @@ void dataset_created(Context& context, void* dataset, hid_t dcpl, hid_t dapl) no
   try {
     catalog::Dataset& created = *attach(context, dataset, true).dataset;
     if (created.file->description->shared_metadata) return;
-    if (const std::optional<Reason> refusal = describe::refuse_layout(context.h5(), dcpl)) {
-      created.io = make_native_io(context, created, *refusal);  // which spares its first use a look at the dcpl
-    } else {
-      created.chunk_cache = describe::describe_chunk_cache(context.h5(), dapl);
-    }
+    choose_for_new_dataset(context, created, dcpl);
+    if (!created.io) created.chunk_cache = describe::describe_chunk_cache(context.h5(), dapl);
   } catch (const std::exception&) {
     forget_closed_datasets(context);  // its first use tries again
   }

@@ -44,7 +44,7 @@ File describe_file(const host::NativeFile& file, hid_t fapl) {
 File describe_linked_file(const host::NativeFile& file, bool may_use_mpi) {
   const host::Api& h5 = file.library.h5;
   // H5Pset_elink_fapl can select MPI-IO even if no other file uses it.
-  if (may_use_mpi || (h5.parallel && file.has_mpi_atomicity()))
+  if (may_use_mpi || (h5.parallel && (file.pointer == nullptr || file.has_mpi_atomicity())))
     return {.driver = Driver::kMpi, .shared_metadata = true};
   return describe_file(file, host::Id(h5, file.copy_fapl()).get());
 }

@@ -50,13 +50,13 @@ bool Decoder::decode(StoredBytes stored, Bytes chunk, Bytes scratch) const noexc
   });
 }
 
-std::size_t Decoder::scratch_bytes(std::uint32_t mask, PassingPiece piece) const {
+std::size_t Decoder::scratch_bytes(std::uint32_t mask, UncachedPiece piece) const {
   if (ends_with_shuffle(mask)) return staged_scratch_bytes(mask | kSkipShuffle);
   return piece.scatter.destination(piece.index) != nullptr ? format_.pipeline.decode_scratch_bytes(mask)
                                                            : staged_scratch_bytes(mask);
 }
 
-bool Decoder::decode(StoredBytes stored, PassingPiece piece, Bytes scratch) const noexcept {
+bool Decoder::decode(StoredBytes stored, UncachedPiece piece, Bytes scratch) const noexcept {
   if (ends_with_shuffle(stored.mask)) {
     return decode_staged(
         {stored.bytes, stored.mask | kSkipShuffle}, scratch,

@@ -15,7 +15,7 @@ struct StoredBytes {
 };
 
 // A piece of a chunk that is not kept, and so is best decoded as close to the program's buffer as possible.
-struct PassingPiece {
+struct UncachedPiece {
   const Scatter& scatter;
   std::size_t index = 0;
   std::size_t bytes = 0;
@@ -30,8 +30,8 @@ class Decoder {
   [[nodiscard]] bool decode(StoredBytes stored, Bytes chunk, Bytes scratch) const noexcept;
 
   // Decodes and scatters in one.
-  [[nodiscard]] std::size_t scratch_bytes(std::uint32_t mask, PassingPiece piece) const;
-  [[nodiscard]] bool decode(StoredBytes stored, PassingPiece piece, Bytes scratch) const noexcept;
+  [[nodiscard]] std::size_t scratch_bytes(std::uint32_t mask, UncachedPiece piece) const;
+  [[nodiscard]] bool decode(StoredBytes stored, UncachedPiece piece, Bytes scratch) const noexcept;
 
   // What a chunk that is not allocated holds.
   void fill(Bytes chunk) const noexcept;

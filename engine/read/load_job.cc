@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kStepCost = 128;
 constexpr std::size_t kCopiesPerDecode = 3;
 
-// Empty for a passing piece.
+// Empty for an uncached piece.
 Bytes memory_of(const Step::Target& target) {
   if (cache::Entry* const* entry = std::get_if<cache::Entry*>(&target)) return (*entry)->data();
   if (cache::Content* const* content = std::get_if<cache::Content*>(&target)) return (*content)->bytes();
@@ -28,15 +28,15 @@ LoadJob::LoadJob(Runtime& runtime, const Array& array)
 LoadJob::Added LoadJob::add(const Step& step, ChunkIndex& index) {
   assert(decoding_.job() == nullptr);
   PreparedStep prepared{step};
-  const auto* passing = std::get_if<PassingPiece>(&step.target);
+  const auto* uncached = std::get_if<UncachedPiece>(&step.target);
   auto* location = std::get_if<ChunkLocation>(&prepared.origin);
   std::size_t scratch = scratch_bytes_;
   if (location != nullptr) {
     if (const Added read = location->offset ? Added::kYes : read_from_index(prepared, *location, index);
         read != Added::kYes)
       return read;
-    scratch = std::max(scratch, passing != nullptr ? decoder().scratch_bytes(location->mask, *passing)
-                                                   : decoder().scratch_bytes(location->mask));
+    scratch = std::max(scratch, uncached != nullptr ? decoder().scratch_bytes(location->mask, *uncached)
+                                                    : decoder().scratch_bytes(location->mask));
   }
   const bool fetches = location != nullptr && location->offset;
 
@@ -50,7 +50,7 @@ LoadJob::Added LoadJob::add(const Step& step, ChunkIndex& index) {
 
   if (fetches) prepared.position = fetch_.add({.offset = *location->offset, .size = location->size});
   scratch_bytes_ = scratch;
-  const std::size_t copied = step.then_copy ? step.then_copy->bytes : passing != nullptr ? passing->bytes : 0;
+  const std::size_t copied = step.then_copy ? step.then_copy->bytes : uncached != nullptr ? uncached->bytes : 0;
   cost_ += kStepCost + (copied / kCopiesPerDecode) + (location != nullptr ? format_->chunk_bytes() : 0);
   steps_.push_back(std::move(prepared));
   return Added::kYes;
@@ -124,7 +124,8 @@ bool LoadJob::load(const PreparedStep& step, const ChunkLocation& location, Byte
   const StoredBytes stored{.bytes = location.offset ? fetch_.bytes(step.position, location.size)
                                                     : step.from_index.bytes().first(location.size),
                            .mask = location.mask};
-  if (const auto* passing = std::get_if<PassingPiece>(&step.target)) return decoder().decode(stored, *passing, scratch);
+  if (const auto* uncached = std::get_if<UncachedPiece>(&step.target))
+    return decoder().decode(stored, *uncached, scratch);
 
   const codec::Digest digest = format_->pipeline.digest(stored.bytes, stored.mask);
   const auto decode = [&](Bytes chunk) { return decoder().decode(stored, chunk, scratch); };
@@ -134,8 +135,8 @@ bool LoadJob::load(const PreparedStep& step, const ChunkLocation& location, Byte
 }
 
 void LoadJob::fill(const Step& step) const noexcept {
-  if (const auto* passing = std::get_if<PassingPiece>(&step.target)) {
-    passing->scatter.fill(passing->index);
+  if (const auto* uncached = std::get_if<UncachedPiece>(&step.target)) {
+    uncached->scatter.fill(uncached->index);
   } else {
     decoder().fill(memory_of(step.target));
   }

@@ -22,7 +22,7 @@ struct Step {
   using Origin = std::variant<InMemory, FillValue, ChunkLocation>;
 
   // Where they go: a clean entry, the content of a dirty chunk, or straight to the program.
-  using Target = std::variant<cache::Entry*, cache::Content*, PassingPiece>;
+  using Target = std::variant<cache::Entry*, cache::Content*, UncachedPiece>;
 
   ChunkId chunk = 0;
   Origin origin;

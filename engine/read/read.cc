@@ -26,8 +26,8 @@ class Locator {
   std::optional<Reason> add(const Step::Origin& origin, const Step::Target& target, Hold hold, Counter counter);
   std::optional<Reason> have_hdf5_decode(const ChunkLocation& location, const Hold& hold);
 
-  bool is_passing();
-  [[nodiscard]] PassingPiece passing_piece() const {
+  bool bypasses_cache();
+  [[nodiscard]] UncachedPiece uncached_piece() const {
     return {.scatter = part_.scatter, .index = index_, .bytes = piece_.bytes};
   }
   cache::Pin insert(std::size_t bytes) {
@@ -42,13 +42,13 @@ class Locator {
   // The piece at hand.
   std::size_t index_ = 0;
   Piece piece_;
-  std::optional<bool> passing_;  // remembered, so that a second try does not count as a second use
+  std::optional<bool> bypasses_cache_;  // remembered, so that a second try does not count as a second use
 };
 
 std::optional<Reason> Locator::run() {
   for (; index_ < part_.scatter.size() && !queue_.failed(); ++index_) {
     piece_ = part_.scatter.piece(index_);
-    passing_.reset();
+    bypasses_cache_.reset();
     std::optional<Reason> refusal = add_piece(true);
     while (refusal == Reason::budget && queue_.finish_oldest()) refusal = add_piece(true);
     if (refusal == Reason::budget) refusal = add_piece(false);
@@ -58,9 +58,10 @@ std::optional<Reason> Locator::run() {
 }
 
 // A chunk that is read whole is kept only on its second use, so that one scan does not flush the cache.
-bool Locator::is_passing() {
-  if (!passing_) passing_ = !array_.keeps_chunks() || (piece_.whole && !cache_.note_pass(array_.key(piece_.chunk)));
-  return *passing_;
+bool Locator::bypasses_cache() {
+  if (!bypasses_cache_)
+    bypasses_cache_ = !array_.keeps_chunks() || (piece_.whole && !cache_.note_pass(array_.key(piece_.chunk)));
+  return *bypasses_cache_;
 }
 
 std::optional<Reason> Locator::add_piece(bool may_keep) {
@@ -79,7 +80,7 @@ std::optional<Reason> Locator::add_piece(bool may_keep) {
   if (!hold.pin || !hold.pin->is_current(array_.epoch())) return add_miss(std::move(hold), may_keep && !busy);
 
   cache::Entry& entry = *hold.pin;
-  hold.then_drop = prefetched && is_passing();
+  hold.then_drop = prefetched && bypasses_cache();
   cache_.use(entry, use_of(piece_, part_.w0));
   const Counter counter = prefetched ? Counter::misses : Counter::hits;
   return entry.data().empty() ? add_fill(std::move(hold), counter)
@@ -103,11 +104,11 @@ std::optional<Reason> Locator::add_miss(Hold hold, bool may_keep) {
   }
 
   const bool decodes = array_.format().pipeline.can_decode();
-  if (!hold.pin && may_keep && (!is_passing() || !decodes)) {
-    hold = {.pin = insert(bytes), .then_drop = is_passing()};
+  if (!hold.pin && may_keep && (!bypasses_cache() || !decodes)) {
+    hold = {.pin = insert(bytes), .then_drop = bypasses_cache()};
     if (!hold.pin) return Reason::budget;
   }
-  if (!hold.pin) return decodes ? add(*location, passing_piece(), {}, Counter::misses) : Reason::budget;
+  if (!hold.pin) return decodes ? add(*location, uncached_piece(), {}, Counter::misses) : Reason::budget;
   cache::Entry* entry = hold.pin.get();
   if (decodes) return add(*location, entry, std::move(hold), Counter::misses);
   if (const std::optional<Reason> refusal = have_hdf5_decode(*location, hold)) return refusal;
@@ -129,12 +130,12 @@ std::optional<Reason> Locator::have_hdf5_decode(const ChunkLocation& location, c
 }
 
 std::optional<Reason> Locator::add_fill(Hold hold, Counter counter) {
-  return part_.scatter.can_fill() ? add(Step::FillValue{}, passing_piece(), std::move(hold), counter) : Reason::fill;
+  return part_.scatter.can_fill() ? add(Step::FillValue{}, uncached_piece(), std::move(hold), counter) : Reason::fill;
 }
 
 std::optional<Reason> Locator::add(const Step::Origin& origin, const Step::Target& target, Hold hold, Counter counter) {
   Step step{.chunk = piece_.chunk, .origin = origin, .target = target};
-  if (!std::holds_alternative<PassingPiece>(target))
+  if (!std::holds_alternative<UncachedPiece>(target))
     step.then_copy.emplace(PieceCopy{part_.scatter, index_, piece_.bytes});
   const std::optional<Reason> refusal = queue_.add(array_, step, std::move(hold));
   if (!refusal) count(counter);

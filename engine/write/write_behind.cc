@@ -177,7 +177,7 @@ void WriteBehind::submit(DirtyChunk& chunk) {
   while (submitted_bytes_ > limit && jobs_.size() > busy) commit_oldest_job();
 }
 
-void WriteBehind::submit_all(Array& array, std::size_t spared) noexcept {
+bool WriteBehind::submit_all(Array& array, std::size_t spared) noexcept {
   const DirtyChunks& dirty = array.dirty();
   try {
     std::vector<std::pair<std::uint64_t, ChunkId>> by_age;
@@ -193,14 +193,19 @@ void WriteBehind::submit_all(Array& array, std::size_t spared) noexcept {
       DirtyChunk* chunk = dirty.find(id);
       if (chunk != nullptr && chunk->state() != DirtyChunk::State::kSubmitted) submit(*chunk);
     }
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `commit` stores the rest unencoded
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
 }
 
 void WriteBehind::commit_all_but(Array& array, std::size_t kept) noexcept {
   if (array.dirty().size() <= kept) return;
-  submit_all(array, kept);
-  while (!array.dirty().jobs_.empty()) commit_next_job(array);
+  try {
+    submit_all(array, kept) ? commit_submitted(array) : commit(array);
+  } catch (const std::bad_alloc&) {
+    commit(array);
+  }
 }
 
 void WriteBehind::commit(Array& array) noexcept {

@@ -48,7 +48,7 @@ class WriteBehind {
     for (const bool wait : {false, true}) {
       for (auto next = dirty_arrays_.begin(); next != dirty_arrays_.end();) {
         const auto [serial, array] = *next;
-        if (chosen(std::as_const(*array))) wait ? commit(*array) : submit_all(*array);
+        if (chosen(std::as_const(*array))) wait ? commit(*array) : void(submit_all(*array));
         next = dirty_arrays_.upper_bound(serial);
       }
     }
@@ -70,7 +70,8 @@ class WriteBehind {
 
   bool submit_victim();
   void submit(DirtyChunk& chunk);
-  void submit_all(Array& array, std::size_t spared = 0) noexcept;  // but for the newest `spared`
+  // Leaves out the newest `spared`. False if memory ran out.
+  bool submit_all(Array& array, std::size_t spared = 0) noexcept;
 
   void commit_submitted(Array& array);
   void store_by_replaced_size(Array& array);

@@ -100,13 +100,16 @@ void ChunkedIo::notice(FileWatch::Change change) noexcept {
   if (change != FileWatch::Change::kNone) array_.invalidate();
 }
 
+bool ChunkedIo::belongs_to_parent() const {
+  return dataset_.file->writes.belong_to_parent(dataset_.file->description->descriptor);
+}
+
 void ChunkedIo::store() noexcept {
-  const catalog::File& file = *dataset_.file;
-  if (is_dirty() && !file.writes.belong_to_parent(file.description->descriptor)) context_.write_behind().commit(array_);
+  if (is_dirty() && !belongs_to_parent()) context_.write_behind().commit(array_);
 }
 
 std::optional<std::string> ChunkedIo::failure() const {
-  return has_failed() ? std::optional(sink_.failure()) : std::nullopt;
+  return has_failed() && !belongs_to_parent() ? std::optional(sink_.failure()) : std::nullopt;
 }
 
 void ChunkedIo::discard() noexcept {
@@ -138,7 +141,7 @@ void ChunkedIo::before_resize(const hsize_t* extent) {
   bool only_grows = grid.can_number(extent) && !description_.unfiltered_edges && !has_failed();
   for (int d = 0; d < grid.rank(); ++d) only_grows = only_grows && extent[d] >= grid.axis(d).extent;
   if (only_grows) return;
-  dataset_.file->writes.note_write();
+  if (is_dirty()) dataset_.file->writes.note_write();
   commit(*this);
   invalidate();
 }

@@ -1,5 +1,5 @@
-// A chunked dataset with filters, which the engine serves. chunked_io.cc has its life, and chunked_transfer.cc its
-// reads and writes.
+// A chunked dataset with filters, which the engine serves. chunked_io.cc has opening, resizing, forking and closing,
+// and chunked_transfer.cc its reads and writes.
 #pragma once
 
 #include <memory>
@@ -59,6 +59,7 @@ class ChunkedIo final : public DatasetIo {
   [[nodiscard]] bool may_defer() const;
 
   void apply_chunk_cache() noexcept;
+  [[nodiscard]] bool belongs_to_parent() const;
   void notice(FileWatch::Change change) noexcept;
   [[nodiscard]] bool read_extent(layout::Coordinates& extent) const;
 

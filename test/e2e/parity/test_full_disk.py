@@ -36,7 +36,10 @@ WITH_FAULTS = faults.PRELOAD | {"PYTHONPATH": Path(faults.__file__).parents[1]}
 
 @pytest.mark.parametrize(
     "program",
-    [f'def save(): f = h5py.File("a.h5", "w"); {SAVE}\nsave()', f'f = h5py.File("a.h5", "w"); d = {SAVE}'],
+    [
+        f'def save(): f = h5py.File("a.h5", "w"); {SAVE}\nsave()',
+        f'f = h5py.File("a.h5", "w", rdcc_nbytes=1 << 20); d = {SAVE}',  # HDF5 2's default cache would hold it all
+    ],
     ids=["dropped", "left_open"],
 )
 def test_a_file_that_is_never_closed_fails_the_program(same, program):

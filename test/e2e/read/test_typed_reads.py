@@ -1,11 +1,13 @@
 """Reads into another type than the file's, from h5py down to the scatter."""
 
+import ctypes
 import itertools
 
 import h5py
 import numpy as np
 import pytest
 
+from harness import libhdf5
 from harness.datasets import GZIP, make_file, outcome, read_prefilled, sample
 
 pytestmark = pytest.mark.sanitize
@@ -58,3 +60,34 @@ def test_other_conversions_go_native(compare, tmp_path):
     path = make_file(tmp_path / "input.h5", sample((20, 30), "f8"), (8, 8))
     run = compare(read_as, path, ["S8", "i4,i4"])
     assert run.reasons == {"conversion": 4}
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_ssize_t] * 9)
+def convert_to_sevens(source, target, cdata, count, stride, background_stride, buffer, background, dxpl):
+    if ctypes.c_int.from_address(cdata).value == 1:  # H5T_CONV_CONV
+        for i in range(count):
+            ctypes.c_double.from_address(buffer + i * (stride or 8)).value = 7
+    return 0
+
+
+def read_around_registering(path, dtype, hard):
+    with h5py.File(path) as f:
+        dataset = f["x"]
+        before = read_prefilled(dataset, h5py.h5s.ALL, dtype=dtype)
+        libhdf5.call("H5Tregister", int(not hard), "sevens", h5py.h5t.STD_I64BE, h5py.h5t.IEEE_F64LE, convert_to_sevens)
+        after = read_prefilled(dataset, h5py.h5s.ALL, dtype=dtype)
+        libhdf5.call("H5Tunregister", -1, "sevens", -1, -1, 0)  # or HDF5 would call it once Python has ended
+        return before, after
+
+
+@pytest.mark.parametrize(
+    ("stored", "wanted", "hard"),
+    [(">i8", "<f8", True), (">i8", "<f8", False), ([("a", ">i8"), ("b", "i1")], [("a", "<f8"), ("b", "i1")], True)],
+    ids=["hard", "soft", "member"],
+)
+def test_a_function_that_is_registered_later_is_used(compare, tmp_path, stored, wanted, hard):
+    path = make_file(tmp_path / "input.h5", np.ones((20, 30), stored), (8, 8))
+    run = compare(read_around_registering, path, wanted, hard)
+    before, after = run.value
+    assert not np.array_equal(before, after)
+    assert (run.stats["reads_served"], run.reasons) == (1, {"conversion": 1})
