@@ -50,6 +50,7 @@ ClassTally& tally_of_class(std::string_view name) {
 
 Json space_stats_json() {
   std::vector<Json::Member> report;
+  report.reserve(space_counters.size());
   for (std::size_t i = 0; i < space_counters.size(); ++i) report.emplace_back(kNames[i], space_counters[i].load());
   std::vector<Json::Member> by_class;
   for (const NamedTally* entry = classes; entry != nullptr; entry = entry->next) {

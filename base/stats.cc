@@ -69,6 +69,7 @@ std::string_view explain(Reason reason) noexcept { return kExplanations[static_c
 
 std::string stats_json() {
   std::vector<Json::Member> report;
+  report.reserve(counters.size());
   for (std::size_t i = 0; i < counters.size(); ++i) report.emplace_back(kCounterNames[i], counters[i].value.load());
   report.emplace_back("budget_bytes", current_share().budget);
   report.emplace_back("threads", current_share().threads);
