@@ -42,7 +42,7 @@ $(eval $(call environment,HDF5_1_10_ENV,hdf5-1.10,package/environments/hdf5-1.10
 $(eval $(call environment,HDF5_1_12_ENV,hdf5-1.12,package/environments/hdf5-1.12.yml))
 $(eval $(call environment,PACKAGING_ENV,packaging,package/environments/packaging.yml))
 
-.PHONY: help configure build build-all check dev test model lint sanitize demo bench bench-space bench-codecs
+.PHONY: help configure build build-all check dev test test-hdf5-2 model lint sanitize demo bench bench-space bench-codecs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -64,13 +64,16 @@ dev: $(MAIN_ENV) ## Build into build-dev/ with assertions, one file at a time, a
 	cmake --workflow --preset dev
 	H5JET_BUILD=build-dev $(PYTHON) $(PYTEST) -m 'not slow'
 
-test: build-all $(HDF5_2_ENV) ## Run the unit tests, then the end-to-end tests on HDF5 1.14 and 2
+test: build-all $(HDF5_2_ENV) ## Run the unit tests, the end-to-end tests on HDF5 1.14, and the quick ones on HDF5 2
 	ctest --preset release
 	H5JET_HDF5_MAJOR=2 LD_PRELOAD=$(ENVS)/hdf5-2/lib/libhdf5.so build/test/connector_test --gtest_filter='Type*:*ObjectHeader*' --gtest_brief=1
 	$(PYTHON) $(PYTEST)
-	$(ENVS)/hdf5-2/bin/python $(PYTEST)
+	$(ENVS)/hdf5-2/bin/python $(PYTEST) -m 'not slow'
 	@$(MAKE) --no-print-directory test-install
 	$(PYTHON) -m pytest test/e2e/project/readme_commands.py
+
+test-hdf5-2: build-all $(HDF5_2_ENV) ## Run every end-to-end test on HDF5 2
+	$(ENVS)/hdf5-2/bin/python $(PYTEST)
 
 model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a model, on HDF5 1.14 and 2
 	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/e2e/write/test_write_model.py
