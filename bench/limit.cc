@@ -47,8 +47,8 @@ Source open_source(const std::string& path, const std::string& name) {
   const hid_t dataset = H5Dopen2(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), name.c_str(), H5P_DEFAULT);
   const std::optional<host::Api> h5 = host::Api::bind(host::library_at(nullptr));
   if (dataset < 0 || !h5) throw std::runtime_error("cannot open the dataset");
-  const auto described =
-      describe::describe_dataset(*h5, H5Dget_create_plist(dataset), H5Dget_space(dataset), H5Dget_type(dataset));
+  const auto described = describe::describe_dataset(*h5, H5Dget_create_plist(dataset), H5Dget_space(dataset),
+                                                    H5Dget_type(dataset), H5Tget_size(H5Dget_type(dataset)));
   const auto& description = std::get<describe::Dataset>(described);
   Source source{{description.filters, description.chunk_bytes()}, {}, open(path.c_str(), O_RDONLY)};
   const H5D_chunk_iter_op_t note = [](const hsize_t* offset, unsigned mask, haddr_t address, hsize_t size, void* all) {

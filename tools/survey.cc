@@ -51,7 +51,8 @@ std::vector<Filter> filters_of(const Library& h5, hid_t dcpl) {
 std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t dcpl, hid_t space, hid_t type,
                             std::size_t budget, Survey& dataset) {
   if (const std::optional<Reason> refusal = describe::refuse_layout(h5, dcpl)) return refusal;
-  const auto described = describe::describe_dataset(h5, dcpl, space, type);
+  if (!dataset.fixed_size) return Reason::variable_length;
+  const auto described = describe::describe_dataset(h5, dcpl, space, type, dataset.element_size);
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   const auto& description = std::get<describe::Dataset>(described);
   const codec::Pipeline pipeline(description.filters, description.chunk_bytes());

@@ -13,6 +13,8 @@
 
 namespace h5jet::dataset {
 
+class ArraySource;
+
 enum class Direction : std::uint8_t { kRead, kWrite };
 
 // One dataset's part of an H5Dread or H5Dwrite, as the program gave it.
@@ -47,6 +49,9 @@ class DatasetIo {
 
   // Whether HDF5 reaches other datasets through this one, with no callback.
   [[nodiscard]] virtual bool has_sources() const { return false; }
+
+  // Null unless the engine can read its elements. Valid for as long as this object.
+  virtual ArraySource* as_source() { return nullptr; }
 
   // Writes that are not stored yet.
 

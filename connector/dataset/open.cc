@@ -5,15 +5,52 @@
 #include "connector/dataset/chunked/chunked_io.h"
 #include "connector/dataset/native_io.h"
 #include "connector/describe/dataset.h"
+#include "connector/describe/type.h"
 #include "connector/host/errors.h"
 
 namespace h5jet::dataset {
 namespace {
 
-// For a dataset that ChunkedIo cannot take, and the reason why. A new layout gets its case here.
+// For a dataset that the engine cannot read, and the reason why. A new layout gets its case here.
 std::shared_ptr<DatasetIo> make_other_io(Context& context, catalog::Dataset& dataset, Reason reason) {
   if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
   return std::make_shared<NativeIo>(context, *dataset.file, reason);
+}
+
+// The same for a file that is opened again under the same name.
+std::uint64_t stable_id_of(const host::NativeDataset& native, const catalog::Dataset& dataset) {
+  std::optional<std::uint64_t>& file = dataset.file->name_hash;
+  if (!file) file = std::hash<std::string>{}(native.object().file_name()) + native.library.serial;
+  const std::string_view token(reinterpret_cast<const char*>(dataset.token.data()), dataset.token.size());
+  return cache::mix(*file) + std::hash<std::string_view>{}(token);
+}
+
+std::shared_ptr<DatasetIo> make_array_io(Context& context, catalog::Dataset& dataset, describe::Dataset description,
+                                         const describe::Access& access) {
+  const std::uint64_t stable_id = stable_id_of(context.native(dataset.handles.front()), dataset);
+  return std::make_shared<ChunkedIo>(context, dataset, std::move(description), access, stable_id);
+}
+
+// For a layout that is not refused.
+std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context, catalog::Dataset& dataset,
+                                                                hid_t dcpl) {
+  const host::Api& h5 = context.h5();
+  const host::NativeDataset native = context.native(dataset.handles.front());
+  describe::Access access = describe::describe_access(native.file());
+  if (access.refuses_reads) return *access.refuses_reads;
+
+  const host::Id space(h5, native.space());
+  const host::Id type(h5, native.type());
+  if (!space || !type) return Reason::conversion;
+  if (!describe::is_fixed_size(h5, type.get())) return Reason::variable_length;
+  auto described = describe::describe_dataset(h5, dcpl, space.get(), type.get(), h5.H5Tget_size(type.get()));
+  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
+  auto& description = std::get<describe::Dataset>(described);
+  description.type = context.types().copy_of(h5, type.get());
+  // A commit at exit could not ask HDF5 for a committed type again.
+  if (!access.refuses_writes && description.type < 0 && h5.H5Tcommitted(type.get()) != 0)
+    access.refuses_writes = Reason::budget;
+  return make_array_io(context, dataset, std::move(description), access);
 }
 
 std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) {
@@ -29,7 +66,7 @@ std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) 
   hid_t dcpl = native.borrowed_dcpl();
   std::optional<Reason> refusal = dcpl < 0 ? Reason::not_chunked : describe::refuse_layout(h5, dcpl);
   const bool unsure = refusal == Reason::not_chunked;
-  if (unsure && native.has_contiguous_storage()) return other(Reason::not_chunked);
+  if (unsure && native.contiguous_offset()) return other(Reason::not_chunked);
   // Copying a virtual dataset's dcpl duplicates the MPI communicator.
   if (unsure && file.driver == describe::Driver::kMpi && !native.index_type()) return other(Reason::mpi);
   const bool copies = unsure || (!refusal && describe::has_fill_value(h5, dcpl));
@@ -41,9 +78,9 @@ std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) 
   }
   if (refusal) return other(*refusal);
 
-  auto chunked = ChunkedIo::make(context, dataset, dcpl);
-  const Reason* reason = std::get_if<Reason>(&chunked);
-  return reason != nullptr ? other(*reason) : std::get<std::shared_ptr<DatasetIo>>(std::move(chunked));
+  auto served = make_served_io(context, dataset, dcpl);
+  const Reason* reason = std::get_if<Reason>(&served);
+  return reason != nullptr ? other(*reason) : std::get<std::shared_ptr<DatasetIo>>(std::move(served));
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "connector/describe/type.h"
-
 namespace h5jet::describe {
 namespace {
 
@@ -48,7 +46,8 @@ bool describe_fill(const host::Api& h5, hid_t dcpl, hid_t type, Dataset& dataset
   } else if (status == H5D_FILL_VALUE_UNDEFINED) {
     dataset.missing = Missing::kUndefined;
   } else if (status == H5D_FILL_VALUE_USER_DEFINED) {
-    return h5.H5Pget_fill_value(dcpl, type, dataset.fill.data()) >= 0;
+    if (type >= 0) return h5.H5Pget_fill_value(dcpl, type, dataset.fill.data()) >= 0;
+    dataset.missing = Missing::kUndefined;
   }
   return true;
 }
@@ -68,11 +67,11 @@ bool has_fill_value(const host::Api& h5, hid_t dcpl) {
   return h5.H5Pfill_value_defined(dcpl, &status) < 0 || status == H5D_FILL_VALUE_USER_DEFINED;
 }
 
-std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, hid_t space, hid_t type) {
-  if (!is_fixed_size(h5, type)) return Reason::variable_length;
+std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, hid_t space, hid_t type,
+                                               std::size_t element_size) {
   std::optional<layout::Grid> grid = describe_grid(h5, dcpl, space);
   if (!grid) return Reason::grid;
-  Dataset dataset{.grid = std::move(*grid), .element_size = h5.H5Tget_size(type)};
+  Dataset dataset{.grid = std::move(*grid), .element_size = element_size};
   std::ptrdiff_t chunk_bytes = 0;
   if (__builtin_mul_overflow(dataset.grid.chunk_elements(), dataset.element_size, &chunk_bytes) || chunk_bytes == 0 ||
       chunk_bytes > std::numeric_limits<std::int32_t>::max()) {

@@ -35,7 +35,10 @@ std::optional<Reason> refuse_layout(const host::Api& h5, hid_t dcpl);
 bool has_fill_value(const host::Api& h5, hid_t dcpl);
 
 // For a layout that is not refused. The caller has muted HDF5's error printing.
-std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, hid_t space, hid_t type);
+// `type` is negative for elements that have no type in memory, such as references into a heap. A fill value of the
+// program's then leaves unallocated chunks to HDF5.
+std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, hid_t space, hid_t type,
+                                               std::size_t element_size);
 
 std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipeline& pipeline);
 

@@ -94,6 +94,12 @@
   X(H5VLregister_connector, kProbes)                \
   X(H5get_libversion, kOptional)                    \
   X(H5FDdriver_query, kOptional)                    \
+  X(H5Pget_userblock, kOptional)                    \
+  X(H5Pget_vlen_mem_manager, kOptional)             \
+  X(H5Pget_external_count, kOptional)               \
+  X(H5Sget_select_hyper_blocklist, kOptional)       \
+  X(H5Sget_select_hyper_nblocks, kOptional)         \
+  X(H5Tget_cset, kOptional)                         \
   X(H5Pget_fill_value, kOptional)                   \
   X(H5Pget_page_buffer_size, kOptional)             \
   X(H5Pset_fapl_core, kOptional)                    \

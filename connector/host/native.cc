@@ -160,6 +160,11 @@ hid_t NativeFile::copy_fapl() const {
   return file_get(*this, arguments) ? arguments.args.get_fapl.fapl_id : H5I_INVALID_HID;
 }
 
+hid_t NativeFile::copy_fcpl() const {
+  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FCPL};
+  return file_get(*this, arguments) ? arguments.args.get_fcpl.fcpl_id : H5I_INVALID_HID;
+}
+
 std::optional<haddr_t> NativeFile::end_of_allocation() const {
   haddr_t end = HADDR_UNDEF;
   H5VL_native_file_optional_args_t details;
@@ -231,11 +236,20 @@ bool NativeDataset::optional(int operation, void* arguments) const {
   return context && library.native->dataset_cls.optional(pointer, &call, library.default_transfer, nullptr) >= 0;
 }
 
-bool NativeDataset::has_contiguous_storage() const {
+std::optional<haddr_t> NativeDataset::contiguous_offset() const {
   haddr_t address = HADDR_UNDEF;
   H5VL_native_dataset_optional_args_t arguments;
   arguments.get_offset.offset = &address;
-  return optional(H5VL_NATIVE_DATASET_GET_OFFSET, &arguments) && address != HADDR_UNDEF;
+  const bool known = optional(H5VL_NATIVE_DATASET_GET_OFFSET, &arguments) && address != HADDR_UNDEF;
+  return known ? std::optional(address) : std::nullopt;
+}
+
+std::optional<hsize_t> NativeDataset::storage_size() const {
+  hsize_t size = 0;
+  H5VL_dataset_get_args_t arguments{.op_type = H5VL_DATASET_GET_STORAGE_SIZE};
+  arguments.args.get_storage_size.storage_size = &size;
+  const bool got = library.native->dataset_cls.get(pointer, &arguments, library.default_transfer, nullptr) >= 0;
+  return got ? std::optional(size) : std::nullopt;
 }
 
 std::optional<H5D_chunk_index_t> NativeDataset::index_type() const {

@@ -51,6 +51,7 @@ struct NativeFile {
 
   [[nodiscard]] std::optional<unsigned> intent() const;
   [[nodiscard]] hid_t copy_fapl() const;  // collective for an MPI file
+  [[nodiscard]] hid_t copy_fcpl() const;
   [[nodiscard]] std::optional<haddr_t> end_of_allocation() const;
   [[nodiscard]] bool has_mpi_atomicity() const;  // true for any MPI-IO file, whether the mode is on or off
   [[nodiscard]] void* driver_handle(hid_t fapl) const;
@@ -68,7 +69,9 @@ struct NativeDataset {
   [[nodiscard]] hid_t borrowed_dcpl() const;
   [[nodiscard]] hid_t space() const;
   [[nodiscard]] hid_t type() const;
-  [[nodiscard]] bool has_contiguous_storage() const;
+  // As H5Dget_offset: from the start of the file. Empty unless the dataset is contiguous and allocated.
+  [[nodiscard]] std::optional<haddr_t> contiguous_offset() const;
+  [[nodiscard]] std::optional<hsize_t> storage_size() const;
   [[nodiscard]] std::optional<H5D_chunk_index_t> index_type() const;
   void close() const;
 

@@ -124,7 +124,7 @@ class Probes::Trial {
     return h5_.H5Pget_layout(dcpl.get()) == H5D_CHUNKED && h5_.H5Pget_nfilters(dcpl.get()) == 1 &&
            h5_.H5Pget_chunk(dcpl.get(), 1, dims.data()) == 1 && dims[0] == kTrialChunk &&
            h5_.H5Sget_simple_extent_dims(space.get(), dims.data(), nullptr) == 1 && dims[0] == kTrialExtent &&
-           h5_.H5Tequal(type.get(), type_.get()) > 0 && !native_.has_contiguous_storage();
+           h5_.H5Tequal(type.get(), type_.get()) > 0 && !native_.contiguous_offset();
   }
 
   [[nodiscard]] bool identifies_file() const {

@@ -26,6 +26,14 @@ class Prefetcher {
     }
   }
 
+  // For a box that something else than this array's own reads has predicted.
+  void expect(Runtime& runtime, const layout::Grid& grid, const layout::Box& box, float w0) noexcept {
+    try {
+      strided_.expect(runtime, grid, box, w0, queue_);
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is only a prefetch
+    }
+  }
+
   void resized() noexcept {
     for (Predictor* predictor : predictors()) predictor->resized();
   }

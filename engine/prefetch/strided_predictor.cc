@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "layout/box_plan.h"
+
 namespace h5jet::engine {
 namespace {
 
@@ -40,6 +42,19 @@ void StridedPredictor::advance(Runtime& runtime, const ObservedRead& read, Prefe
 
   active_.make_room_for(runtime, *this, queue);
   queue.start(runtime, detector_.predict(read.grid, read.box, depth), quota, read.w0);
+}
+
+void StridedPredictor::expect(Runtime& runtime, const layout::Grid& grid, const layout::Box& box, float w0,
+                              PrefetchQueue& queue) {
+  if (!queue.is_possible(runtime)) return;
+  cache::Quota& quota = runtime.cache().strided_prefetch_quota();
+  const layout::Strides unused = layout::packed_strides(box, 0);
+  const layout::BoxPlan plan(grid, box, unused);
+  std::vector<ChunkId> chunks(std::min({plan.size(), kDeepest, quota.limit() / queue.array().chunk_bytes()}));
+  for (std::size_t i = 0; i < chunks.size(); ++i) chunks[i] = plan.piece(i).chunk;
+  active_.note_read(*this);
+  active_.make_room_for(runtime, *this, queue);
+  queue.start(runtime, chunks, quota, w0);
 }
 
 void ActiveStrides::note_read(StridedPredictor& predictor) noexcept {

@@ -19,6 +19,9 @@ class StridedPredictor final : public Predictor {
   bool observe(Runtime& runtime, const ObservedRead& read, PrefetchQueue& queue) override;
   void resized() noexcept override {}
 
+  // Prefetches a box that a stride through another array leads to.
+  void expect(Runtime& runtime, const layout::Grid& grid, const layout::Box& box, float w0, PrefetchQueue& queue);
+
  private:
   friend class ActiveStrides;
 

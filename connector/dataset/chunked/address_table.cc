@@ -37,7 +37,7 @@ std::optional<engine::ChunkLocation> AddressTable::find(layout::ChunkId chunk, s
 std::optional<engine::ChunkLocation> AddressTable::find_for_prefetch(layout::ChunkId chunk) {
   if (impossible_) return std::nullopt;
   cache::Pin table = current();
-  if (!table && lists_at_most(lookups_ * kRowsPerNode)) table = build();
+  if (!table && lists_at_most(std::max<std::uint64_t>(lookups_, 1) * kRowsPerNode)) table = build();
   return table ? std::optional(row_of(*table, chunk)) : std::nullopt;
 }
 

@@ -20,42 +20,10 @@ std::shared_ptr<const engine::Format> format_of(Context& context, const describe
                                                          .missing = description.missing});
 }
 
-// The same for a file that is opened again under the same name.
-std::uint64_t stable_id_of(const host::NativeDataset& native, const catalog::Dataset& dataset) {
-  std::optional<std::uint64_t>& file = dataset.file->name_hash;
-  if (!file) file = std::hash<std::string>{}(native.object().file_name()) + native.library.serial;
-  const std::string_view token(reinterpret_cast<const char*>(dataset.token.data()), dataset.token.size());
-  return cache::mix(*file) + std::hash<std::string_view>{}(token);
-}
-
 }  // namespace
 
-std::variant<std::shared_ptr<DatasetIo>, Reason> ChunkedIo::make(Context& context, catalog::Dataset& dataset,
-                                                                 hid_t dcpl) {
-  const host::Api& h5 = context.h5();
-  const host::NativeDataset native = context.native(dataset.handles.front());
-  const describe::Access access = describe::describe_access(native.file());
-  if (access.refuses_reads) return *access.refuses_reads;
-
-  const host::Id space(h5, native.space());
-  const host::Id type(h5, native.type());
-  if (!space || !type) return Reason::conversion;
-  auto described = describe::describe_dataset(h5, dcpl, space.get(), type.get());
-  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
-  auto& description = std::get<describe::Dataset>(described);
-  description.type = context.types().copy_of(h5, type.get());
-
-  auto io = std::make_shared<ChunkedIo>(context, dataset, std::move(description), stable_id_of(native, dataset));
-  io->refuses_writes_ = access.refuses_writes ? access.refuses_writes
-                                              : describe::refuse_writes(io->description_, io->array_.format().pipeline);
-  // A commit at exit could not ask HDF5 for a committed type again.
-  if (!io->refuses_writes_ && io->description_.type < 0 && h5.H5Tcommitted(type.get()) != 0)
-    io->refuses_writes_ = Reason::budget;
-  return io;
-}
-
 ChunkedIo::ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Dataset description,
-                     std::uint64_t stable_id)
+                     const describe::Access& access, std::uint64_t stable_id)
     : context_(context),
       dataset_(dataset),
       description_(std::move(description)),
@@ -64,6 +32,8 @@ ChunkedIo::ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Data
       source_(dataset.file->description->descriptor),
       array_(stable_id, format_of(context, description_), {index_, source_, sink_}),
       freshness_(*dataset.file) {
+  refuses_writes_ =
+      access.refuses_writes ? access.refuses_writes : describe::refuse_writes(description_, array_.format().pipeline);
   apply_chunk_cache();
   cache::Cache& cache = context.cache();
   cache.note_opened(stable_id);

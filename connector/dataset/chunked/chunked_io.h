@@ -3,30 +3,28 @@
 #pragma once
 
 #include <memory>
-#include <variant>
 
+#include "connector/dataset/array_source.h"
 #include "connector/dataset/chunked/chunk_sink.h"
 #include "connector/dataset/chunked/fallback_backoff.h"
 #include "connector/dataset/chunked/freshness.h"
-#include "connector/dataset/conversions.h"
 #include "connector/describe/selection.h"
 #include "engine/prefetch/prefetcher.h"
 #include "engine/storage/descriptor_source.h"
 
 namespace h5jet::dataset {
 
-class ChunkedIo final : public DatasetIo {
+class ChunkedIo final : public DatasetIo, private ArraySource {
  public:
-  // Or the reason why the dataset cannot be served. The caller has muted HDF5's error printing.
-  static std::variant<std::shared_ptr<DatasetIo>, Reason> make(Context& context, catalog::Dataset& dataset, hid_t dcpl);
-
-  ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Dataset description, std::uint64_t stable_id);
+  ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Dataset description, const describe::Access& access,
+            std::uint64_t stable_id);
   ~ChunkedIo() override;
 
   std::optional<Reason> refusal_of(const Request& request) override;
   std::optional<Reason> transfer(const Request& request) override;
   void before_native_transfer(const Request& request, Reason reason) override;
   void invalidate() noexcept override;
+  ArraySource* as_source() override { return this; }
 
   [[nodiscard]] bool is_dirty() const override { return !array_.dirty().empty(); }
   void store() noexcept override;
@@ -53,7 +51,18 @@ class ChunkedIo final : public DatasetIo {
     describe::Selections selections;
   };
 
+  std::optional<Reason> refusal_of_reads() override { return refusal_of(Direction::kRead); }
+  ConversionPtr conversion_for(const Request& request) override { return conversions_.find(request); }
+  [[nodiscard]] const layout::Grid& grid() const override { return description_.grid; }
+  engine::Array& array() override { return array_; }
+  [[nodiscard]] float w0() const override { return w0_; }
+  std::optional<Reason> before_read(const layout::Plan& plan) override { return before_plan(plan); }
+  void after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) override;
+  void prefetch(const layout::Box& box) noexcept override;
+
+  std::optional<Reason> refusal_of(Direction direction);
   std::optional<Reason> check(Checked& checked);
+  std::optional<Reason> before_plan(const layout::Plan& plan);
   std::optional<Reason> run(const Checked& checked, const layout::Plan& plan, const layout::Box* box);
   std::optional<Reason> read(const Checked& checked, const layout::Plan& plan, const layout::Box* box);
   [[nodiscard]] bool may_defer() const;

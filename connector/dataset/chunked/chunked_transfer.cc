@@ -33,17 +33,19 @@ std::optional<Reason> ChunkedIo::refusal_of(const Request& request) {
   return check(checked);
 }
 
-std::optional<Reason> ChunkedIo::check(Checked& checked) {
-  const Request& request = checked.request;
+std::optional<Reason> ChunkedIo::refusal_of(Direction direction) {
   if (std::exchange(virtual_writes_seen_, context_.virtual_writes()) != context_.virtual_writes()) invalidate();
-  if (const auto refusal = refusal_for(context_.filters().support(array_.format().pipeline), request.direction))
-    return refusal;
-  if (request.direction == Direction::kWrite && refuses_writes_) return refuses_writes_;
+  if (const auto refusal = refusal_for(context_.filters().support(array_.format().pipeline), direction)) return refusal;
+  if (direction == Direction::kWrite && refuses_writes_) return refuses_writes_;
   if (const std::optional<layout::ChunkId> chunk = std::exchange(written_directly_, std::nullopt)) {
     if (!left_to_hdf5_ && !sink_.has_clear_mask(*chunk)) left_to_hdf5_ = Reason::filter;
   }
-  if (left_to_hdf5_) return left_to_hdf5_;
+  return left_to_hdf5_;
+}
 
+std::optional<Reason> ChunkedIo::check(Checked& checked) {
+  const Request& request = checked.request;
+  if (const std::optional<Reason> refusal = refusal_of(request.direction)) return refusal;
   checked.conversion = conversions_.find(request);
   if (!checked.conversion || !checked.conversion->suits_this_thread()) return Reason::conversion;
   if (const auto refusal = describe::refuse_transfer(context_.library(), request.dxpl, *checked.conversion))
@@ -73,8 +75,7 @@ std::optional<Reason> ChunkedIo::transfer(const Request& request) {
   return std::nullopt;
 }
 
-std::optional<Reason> ChunkedIo::run(const Checked& checked, const layout::Plan& plan, const layout::Box* box) {
-  if (plan.size() <= kSmallCall / array_.chunk_bytes() && backoff_.skips_call()) return Reason::alternating;
+std::optional<Reason> ChunkedIo::before_plan(const layout::Plan& plan) {
   notice(freshness_.before_call({.only_chunk = plan.size() == 1 ? std::optional(plan.piece(0).chunk) : std::nullopt,
                                  .stock_chunks = stock_chunks_,
                                  .chunks_fetched = index_.chunks_read(),
@@ -83,6 +84,12 @@ std::optional<Reason> ChunkedIo::run(const Checked& checked, const layout::Plan&
   // times.
   if (std::exchange(hdf5_has_dirty_chunks_, false) && !chunks_.dataset().store_cached_chunks())
     return Reason::bad_chunk;
+  return std::nullopt;
+}
+
+std::optional<Reason> ChunkedIo::run(const Checked& checked, const layout::Plan& plan, const layout::Box* box) {
+  if (plan.size() <= kSmallCall / array_.chunk_bytes() && backoff_.skips_call()) return Reason::alternating;
+  if (const std::optional<Reason> refusal = before_plan(plan)) return refusal;
   if (checked.request.direction == Direction::kRead) return read(checked, plan, box);
 
   dataset_.file->writes.note_write();
@@ -96,11 +103,18 @@ std::optional<Reason> ChunkedIo::read(const Checked& checked, const layout::Plan
                                        checked.request.buffer, checked.selections.file.elements);
   engine::ReadPart part{.array = array_, .scatter = scatter, .w0 = w0_};
   if (const std::optional<Reason> refusal = engine::read(context_.runtime(), {&part, 1})) return refusal;
-  prefetcher_.note_read(part.tally);
-  if (box != nullptr && settings().read_ahead) {
-    prefetcher_.observe(context_.runtime(), {description_.grid, *box, plan, part.tally.first_used > 0, w0_});
-  }
+  after_read(part.tally, plan, box);
   return std::nullopt;
+}
+
+void ChunkedIo::after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) {
+  prefetcher_.note_read(tally);
+  if (box != nullptr && settings().read_ahead)
+    prefetcher_.observe(context_.runtime(), {description_.grid, *box, plan, tally.first_used > 0, w0_});
+}
+
+void ChunkedIo::prefetch(const layout::Box& box) noexcept {
+  if (settings().read_ahead) prefetcher_.expect(context_.runtime(), description_.grid, box, w0_);
 }
 
 // Where room on the disk is not known, no more chunks wait than would in HDF5's own cache, so that a full disk shows as
