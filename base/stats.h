@@ -28,8 +28,8 @@ namespace h5jet {
 
 // Why a read or write went to the native connector: the keys of `native_reasons`.
 #define H5JET_REASONS(X)                                                                    \
-  X(not_chunked, "the dataset is contiguous or compact")                                    \
-  X(unfiltered, "the dataset's chunks have no filter")                                      \
+  X(not_chunked, "the dataset is contiguous or compact, and HDF5 is as fast")               \
+  X(unfiltered, "the dataset's chunks have no filter, and HDF5 is as fast")                 \
   X(virtual_dataset, "the dataset is virtual")                                              \
   X(variable_length, "the type holds variable-length data or references")                   \
   X(conversion, "h5jet cannot do this type conversion exactly as HDF5 does")                \

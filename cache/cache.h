@@ -64,6 +64,9 @@ class Cache {
   // Notes that a chunk is read whole without being kept. True if it was read before, and so is worth keeping now.
   bool note_pass(const Key& key) noexcept { return probation_.note_pass(key); }
 
+  // The same for a chunk of which a part is read.
+  bool note_visit(const Key& key) noexcept { return probation_.note_visit(key); }
+
   using Time = std::chrono::steady_clock::time_point;
   void note_opened(std::uint64_t array) noexcept;
   void note_closed(std::uint64_t array, Time now) noexcept;
@@ -100,7 +103,7 @@ class Cache {
   Quota strided_prefetch_quota_;
   Quota random_prefetch_quota_;
   Quota state_quota_;
-  Probation probation_;  // under `mutex_`, apart from `note_pass`
+  Probation probation_;  // under `mutex_`, apart from `note_pass` and `note_visit`
   Reservation history_reservation_;
   BufferPool buffers_;
   std::unique_ptr<Map> map_;

@@ -72,6 +72,8 @@ class Probation {
 
   // Notes a pass over a whole chunk that is not in the cache. True if there was an earlier one.
   bool note_pass(const Key& key) noexcept { return finished_keys_.note(key); }
+  // The same for the use of a part.
+  bool note_visit(const Key& key) noexcept { return begun_keys_.note(key); }
 
   void use(Probationer& chunk, Record& record, const Use& use) noexcept;
   void remove(Probationer& chunk) noexcept;

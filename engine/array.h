@@ -2,6 +2,7 @@
 // Calls on one array never overlap, since HDF5 runs one call at a time.
 #pragma once
 
+#include <cassert>
 #include <memory>
 
 #include "cache/entry.h"
@@ -16,7 +17,7 @@ namespace h5jet::engine {
 struct Storage {
   ChunkIndex& index;
   ByteSource& source;
-  ChunkSink& sink;
+  ChunkSink* sink = nullptr;  // none for an array that is only read
 };
 
 // Before it is destroyed, its prefetches must be stopped and its dirty chunks committed or discarded.
@@ -36,7 +37,10 @@ class Array {
 
   [[nodiscard]] ChunkIndex& index() const { return storage_.index; }
   [[nodiscard]] ByteSource& source() const { return storage_.source; }
-  [[nodiscard]] ChunkSink& sink() const { return storage_.sink; }
+  [[nodiscard]] ChunkSink& sink() const {
+    assert(storage_.sink != nullptr);
+    return *storage_.sink;
+  }
 
   [[nodiscard]] cache::Epoch epoch() const { return epoch_; }
   // Makes every clean entry be revalidated before its next use.

@@ -28,6 +28,8 @@ struct Format {
   std::size_t element_size = 1;
   std::vector<std::byte> fill;  // one element of a new chunk
   Missing missing = Missing::kFill;
+  // The stored bytes are the elements, so any part can be read alone. They may end before the chunk does.
+  bool is_raw = false;
 };
 
 }  // namespace h5jet::engine

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "cache/key.h"
 #include "engine/exec/workers.h"
+#include "engine/storage/byte_source.h"
 #include "layout/plan.h"
 
 namespace h5jet::engine {
@@ -41,6 +42,9 @@ class Scatter : public Transfer {
 
   // Where the program wants the entire chunk, unchanged and in one stretch; else null.
   [[nodiscard]] virtual std::byte* destination(std::size_t index) const = 0;
+
+  // The bytes of the chunk from the first that the piece uses to the last.
+  [[nodiscard]] virtual ByteRange span(std::size_t index) const = 0;
 
   // For a chunk that is not allocated.
   [[nodiscard]] virtual bool can_fill() const = 0;

@@ -1,5 +1,6 @@
 #include "connector/catalog/catalog.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace h5jet::catalog {
@@ -13,6 +14,9 @@ std::shared_ptr<File> Catalog::make_file(unsigned long number) {
   if (std::shared_ptr<File> file = file_numbered(number)) return file;
   auto file = std::make_shared<File>();
   file->number = number;
+  // HDF5 numbers files as it opens them. One with an older number has been open all along, as a virtual dataset's
+  // source.
+  file->has_unseen_writes = number <= std::exchange(highest_number_, std::max(highest_number_, number));
   files_.emplace(number, file);
   return file;
 }

@@ -36,6 +36,7 @@ struct File {
   DiskRoom room;
   FileWrites writes;
   bool addresses_checked = false;  // a chunk has read the same with pread as through HDF5
+  bool has_unseen_writes = false;  // perhaps: HDF5 may have made some that `writes` does not know of
   bool reuses_holes = false;       // under reclaim=on
 };
 
@@ -109,6 +110,7 @@ class Catalog {
   std::unordered_map<void*, Handle> handles_;
   std::list<DatasetPtr> closed_;
   std::unordered_set<unsigned long> mounted_;
+  unsigned long highest_number_ = 0;
 };
 
 }  // namespace h5jet::catalog

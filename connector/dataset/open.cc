@@ -4,18 +4,14 @@
 
 #include "connector/dataset/chunked/chunked_io.h"
 #include "connector/dataset/native_io.h"
+#include "connector/dataset/raw/raw_io.h"
+#include "connector/dataset/raw/unfiltered_io.h"
 #include "connector/describe/dataset.h"
 #include "connector/describe/type.h"
 #include "connector/host/errors.h"
 
 namespace h5jet::dataset {
 namespace {
-
-// For a dataset that the engine cannot read, and the reason why. A new layout gets its case here.
-std::shared_ptr<DatasetIo> make_other_io(Context& context, catalog::Dataset& dataset, Reason reason) {
-  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
-  return std::make_shared<NativeIo>(context, *dataset.file, reason);
-}
 
 // The same for a file that is opened again under the same name.
 std::uint64_t stable_id_of(const host::NativeDataset& native, const catalog::Dataset& dataset) {
@@ -28,10 +24,23 @@ std::uint64_t stable_id_of(const host::NativeDataset& native, const catalog::Dat
 std::shared_ptr<DatasetIo> make_array_io(Context& context, catalog::Dataset& dataset, describe::Dataset description,
                                          const describe::Access& access) {
   const std::uint64_t stable_id = stable_id_of(context.native(dataset.handles.front()), dataset);
+  if (description.filters.empty())
+    return std::make_shared<RawIo>(context, dataset, std::move(description), access, stable_id);
   return std::make_shared<ChunkedIo>(context, dataset, std::move(description), access, stable_id);
 }
 
-// For a layout that is not refused.
+std::variant<describe::Dataset, Reason> describe_storage(const host::NativeDataset& native, hid_t dcpl, hid_t space,
+                                                         hid_t type, std::size_t element_size) {
+  const host::Api& h5 = native.library.h5;
+  if (h5.H5Pget_layout(dcpl) == H5D_CHUNKED) return describe::describe_dataset(h5, dcpl, space, type, element_size);
+  // Without storage, the offset is still defined in a file that has a user block.
+  return describe::describe_contiguous(h5, dcpl, space, element_size,
+                                       {.offset = native.contiguous_offset(),
+                                        .size = native.storage_size(),
+                                        .file_end = native.file().end_of_allocation()});
+}
+
+// For chunked or contiguous storage.
 std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context, catalog::Dataset& dataset,
                                                                 hid_t dcpl) {
   const host::Api& h5 = context.h5();
@@ -43,7 +52,7 @@ std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context
   const host::Id type(h5, native.type());
   if (!space || !type) return Reason::conversion;
   if (!describe::is_fixed_size(h5, type.get())) return Reason::variable_length;
-  auto described = describe::describe_dataset(h5, dcpl, space.get(), type.get(), h5.H5Tget_size(type.get()));
+  auto described = describe_storage(native, dcpl, space.get(), type.get(), h5.H5Tget_size(type.get()));
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::Dataset>(described);
   description.type = context.types().copy_of(h5, type.get());
@@ -53,8 +62,30 @@ std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context
   return make_array_io(context, dataset, std::move(description), access);
 }
 
+std::shared_ptr<DatasetIo> make_unfiltered_reader(Context& context, catalog::Dataset& dataset) {
+  const describe::File& file = *dataset.file->description;
+  if (file.descriptor < 0 || file.page_buffer) return nullptr;
+  const host::ErrorStackGuard error_guard(context.h5());
+  const host::Id dcpl(context.h5(), context.native(dataset.handles.front()).copy_dcpl());
+  if (!dcpl) return nullptr;
+  auto served = make_served_io(context, dataset, dcpl.get());
+  if (const Reason* reason = std::get_if<Reason>(&served))
+    return std::make_shared<NativeIo>(context, *dataset.file, *reason);
+  return std::get<std::shared_ptr<DatasetIo>>(std::move(served));
+}
+
+// For a dataset that has no filtered chunks to serve, and the reason why. A new layout gets its case here.
+std::shared_ptr<DatasetIo> make_other_io(Context& context, catalog::Dataset& dataset, Reason reason, hid_t dcpl) {
+  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
+  if (reason != Reason::not_chunked && reason != Reason::unfiltered)
+    return std::make_shared<NativeIo>(context, *dataset.file, reason);
+  const std::uint64_t chunk_elements = reason == Reason::unfiltered ? describe::chunk_elements(context.h5(), dcpl) : 0;
+  return std::make_shared<UnfilteredIo>(context, dataset, chunk_elements, make_unfiltered_reader);
+}
+
 std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) {
-  const auto other = [&](Reason reason) { return make_other_io(context, dataset, reason); };
+  hid_t dcpl = H5I_INVALID_HID;
+  const auto other = [&](Reason reason) { return make_other_io(context, dataset, reason, dcpl); };
   const describe::File& file = *dataset.file->description;
   if (file.shared_metadata) return other(Reason::mpi);
 
@@ -63,7 +94,7 @@ std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) 
   const host::NativeDataset native = context.native(dataset.handles.front());
 
   // A copy of the dcpl is dear, so it is made only if HDF5's own does not tell all that is needed.
-  hid_t dcpl = native.borrowed_dcpl();
+  dcpl = native.borrowed_dcpl();
   std::optional<Reason> refusal = dcpl < 0 ? Reason::not_chunked : describe::refuse_layout(h5, dcpl);
   const bool unsure = refusal == Reason::not_chunked;
   if (unsure && native.contiguous_offset()) return other(Reason::not_chunked);
@@ -86,8 +117,10 @@ std::shared_ptr<DatasetIo> make_io(Context& context, catalog::Dataset& dataset) 
 }  // namespace
 
 void choose_for_new_dataset(Context& context, catalog::Dataset& dataset, hid_t dcpl) {
-  if (const std::optional<Reason> layout = describe::refuse_layout(context.h5(), dcpl))
-    dataset.io = make_other_io(context, dataset, *layout);
+  const std::optional<Reason> layout = describe::refuse_layout(context.h5(), dcpl);
+  if (!layout) return;
+  dataset.io = make_other_io(context, dataset, *layout, dcpl);
+  if (layout == Reason::not_chunked) dataset.file->has_unseen_writes = true;  // its fill value
 }
 
 catalog::Handle& attach(Context& context, void* pointer, bool is_new) {

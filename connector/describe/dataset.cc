@@ -31,7 +31,7 @@ bool describe_filters(const host::Api& h5, hid_t dcpl, std::vector<codec::Filter
                        .mandatory = (flags & H5Z_FLAG_OPTIONAL) == 0,
                        .parameters = {values.begin(), values.begin() + size}});
   }
-  return count > 0;
+  return count >= 0;
 }
 
 bool describe_fill(const host::Api& h5, hid_t dcpl, hid_t type, Dataset& dataset) {
@@ -84,6 +84,34 @@ std::variant<Dataset, Reason> describe_dataset(const host::Api& h5, hid_t dcpl, 
   if (h5.H5Pget_chunk_opts(dcpl, &options) < 0) return Reason::edge_chunks;
   dataset.unfiltered_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0;
   return dataset;
+}
+
+std::variant<Dataset, Reason> describe_contiguous(const host::Api& h5, hid_t dcpl, hid_t space,
+                                                  std::size_t element_size, const ContiguousStorage& storage) {
+  layout::Coordinates extent;
+  const int rank = h5.H5Sget_simple_extent_dims(space, extent.data(), nullptr);
+  if (rank <= 0 || h5.H5Pget_layout(dcpl) != H5D_CONTIGUOUS || h5.H5Pget_external_count(dcpl) != 0)
+    return Reason::not_chunked;
+  std::vector<layout::Axis> axes(rank);
+  for (int d = 0; d < rank; ++d) axes[d] = {.extent = extent[d], .maxdim = extent[d], .chunk = extent[d]};
+  std::optional<layout::Grid> grid = layout::Grid::make(std::move(axes));
+  std::uint64_t bytes = 0;
+  const auto& [offset, size, file_end] = storage;
+  if (!grid || __builtin_mul_overflow(grid->chunk_elements(), element_size, &bytes) || bytes == 0 || size != bytes ||
+      !offset || !file_end || *offset > *file_end || bytes > *file_end - *offset) {
+    return Reason::not_chunked;
+  }
+  return Dataset{.grid = std::move(*grid),
+                 .element_size = element_size,
+                 .fill = std::vector<std::byte>(element_size),
+                 .contiguous_offset = offset};
+}
+
+std::uint64_t chunk_elements(const host::Api& h5, hid_t dcpl) {
+  layout::Coordinates chunk;
+  std::uint64_t elements = 1;
+  for (int d = h5.H5Pget_chunk(dcpl, layout::kMaxRank, chunk.data()); d > 0; --d) elements *= chunk[d - 1];
+  return elements;
 }
 
 std::optional<Reason> refuse_writes(const Dataset& dataset, const codec::Pipeline& pipeline) {

@@ -39,6 +39,10 @@ std::size_t Decoder::scratch_bytes(std::uint32_t mask) const {
 }
 
 bool Decoder::decode(StoredBytes stored, Bytes chunk, Bytes scratch) const noexcept {
+  if (format_.is_raw) {
+    std::ranges::copy(stored.bytes, chunk.begin());
+    return true;
+  }
   if (!is_huge() || !ends_with_shuffle(stored.mask))
     return format_.pipeline.decode(stored.bytes, stored.mask, chunk, scratch);
   const std::size_t size = format_.element_size;
@@ -51,12 +55,20 @@ bool Decoder::decode(StoredBytes stored, Bytes chunk, Bytes scratch) const noexc
 }
 
 std::size_t Decoder::scratch_bytes(std::uint32_t mask, UncachedPiece piece) const {
+  if (format_.is_raw) return 0;
   if (ends_with_shuffle(mask)) return staged_scratch_bytes(mask | kSkipShuffle);
   return piece.scatter.destination(piece.index) != nullptr ? format_.pipeline.decode_scratch_bytes(mask)
                                                            : staged_scratch_bytes(mask);
 }
 
 bool Decoder::decode(StoredBytes stored, UncachedPiece piece, Bytes scratch) const noexcept {
+  if (format_.is_raw) {
+    // Where the chunk would begin. The scatter only reads, and only what was fetched.
+    const std::uintptr_t chunk = reinterpret_cast<std::uintptr_t>(stored.bytes.data()) - piece.skipped_bytes;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    PieceCopy{piece.scatter, piece.index, piece.bytes}.run(workers_, reinterpret_cast<std::byte*>(chunk));
+    return true;
+  }
   if (ends_with_shuffle(stored.mask)) {
     return decode_staged(
         {stored.bytes, stored.mask | kSkipShuffle}, scratch,

@@ -19,6 +19,7 @@ struct UncachedPiece {
   const Scatter& scatter;
   std::size_t index = 0;
   std::size_t bytes = 0;
+  std::size_t skipped_bytes = 0;  // at the start of a raw chunk, which are not fetched
 };
 
 class Decoder {

@@ -51,7 +51,9 @@ LoadJob::Added LoadJob::add(const Step& step, ChunkIndex& index) {
   if (fetches) prepared.position = fetch_.add({.offset = *location->offset, .size = location->size});
   scratch_bytes_ = scratch;
   const std::size_t copied = step.then_copy ? step.then_copy->bytes : uncached != nullptr ? uncached->bytes : 0;
-  cost_ += kStepCost + (copied / kCopiesPerDecode) + (location != nullptr ? format_->chunk_bytes() : 0);
+  cost_ += kStepCost + (copied / kCopiesPerDecode);
+  if (location != nullptr)
+    cost_ += format_->is_raw ? kStepCost + (location->size / kCopiesPerDecode) : format_->chunk_bytes();
   steps_.push_back(std::move(prepared));
   return Added::kYes;
 }
@@ -127,7 +129,9 @@ bool LoadJob::load(const PreparedStep& step, const ChunkLocation& location, Byte
   if (const auto* uncached = std::get_if<UncachedPiece>(&step.target))
     return decoder().decode(stored, *uncached, scratch);
 
-  const codec::Digest digest = format_->pipeline.digest(stored.bytes, stored.mask);
+  // Hashing a raw chunk would take longer than copying it again.
+  const std::optional<codec::Digest> digest =
+      format_->is_raw ? std::nullopt : std::optional(format_->pipeline.digest(stored.bytes, stored.mask));
   const auto decode = [&](Bytes chunk) { return decoder().decode(stored, chunk, scratch); };
   if (cache::Entry* const* entry = std::get_if<cache::Entry*>(&step.target))
     return (*entry)->load(epoch_, digest, stored.mask == 0, decode);

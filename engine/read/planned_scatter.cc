@@ -90,6 +90,17 @@ std::byte* PlannedScatter::destination(std::size_t index) const {
   return start;
 }
 
+ByteRange PlannedScatter::span(std::size_t index) const {
+  std::uint64_t first = UINT64_MAX;
+  std::uint64_t last = 0;
+  layout::Part{plan_, index}.visit([&](const layout::Rows& rows) {
+    const layout::Placement& place = rows.chunk;
+    first = std::min(first, place.offset);
+    last = std::max(last, place.offset + ((rows.count - 1) * place.row_step) + ((rows.length - 1) * place.step));
+  });
+  return {.offset = first * format_.element_size, .size = (last - first + 1) * format_.element_size};
+}
+
 // While no chunk at all is allocated, HDF5 clears the members of the buffer that the file lacks, and does not
 // convert the default fill value.
 bool PlannedScatter::can_fill() const {

@@ -22,6 +22,7 @@ class Locator {
   // Each gives Reason::budget if it is worth another try with more room.
   std::optional<Reason> add_piece(bool may_keep);
   std::optional<Reason> add_miss(Hold hold, bool may_keep);
+  std::optional<Reason> add_raw_miss(const ChunkLocation& location, Hold hold, bool may_keep);
   std::optional<Reason> add_fill(Hold hold, Counter counter);
   std::optional<Reason> add(const Step::Origin& origin, const Step::Target& target, Hold hold, Counter counter);
   std::optional<Reason> have_hdf5_decode(const ChunkLocation& location, const Hold& hold);
@@ -91,6 +92,7 @@ std::optional<Reason> Locator::add_piece(bool may_keep) {
 std::optional<Reason> Locator::add_miss(Hold hold, bool may_keep) {
   const std::optional<ChunkLocation> location = array_.index().locate(piece_.chunk, part_.scatter.size() - index_ - 1);
   if (!location) return Reason::bad_chunk;
+  if (array_.format().is_raw) return add_raw_miss(*location, std::move(hold), may_keep);
   const std::size_t bytes = location->size == 0 ? 0 : array_.chunk_bytes();
   if (hold.pin && (!may_keep || bytes == 0 || hold.pin->data().size() != bytes)) cache_.drop(std::move(hold.pin));
   if (hold.pin) cache_.use(*hold.pin, use_of(piece_, part_.w0));
@@ -113,6 +115,32 @@ std::optional<Reason> Locator::add_miss(Hold hold, bool may_keep) {
   if (decodes) return add(*location, entry, std::move(hold), Counter::misses);
   if (const std::optional<Reason> refusal = have_hdf5_decode(*location, hold)) return refusal;
   return add(Step::InMemory{}, entry, std::move(hold), Counter::misses);
+}
+
+// The kernel has cached the file already. So a raw chunk is kept only when the program comes back for scattered
+// elements, whose span takes far longer to read than they take to copy.
+std::optional<Reason> Locator::add_raw_miss(const ChunkLocation& location, Hold hold, bool may_keep) {
+  constexpr std::size_t kSparse = 4;
+  constexpr std::size_t kSmallestKeptSpan = 4 * kKiB;
+  const bool had_entry = hold.pin != nullptr;
+  cache_.drop(std::move(hold.pin));
+  if (location.size == 0) return add_fill({}, Counter::inits);
+
+  const ByteRange span = part_.scatter.span(index_);
+  if (!bypasses_cache_) {
+    const bool is_sparse = span.size >= std::max({kSparse * piece_.bytes, location.size / kSparse, kSmallestKeptSpan});
+    bypasses_cache_ =
+        !is_sparse || !array_.keeps_chunks() || !(had_entry || cache_.note_visit(array_.key(piece_.chunk)));
+  }
+  if (*bypasses_cache_ || !may_keep) {
+    UncachedPiece piece = uncached_piece();
+    piece.skipped_bytes = span.offset;
+    return add(ChunkLocation{.size = span.size, .offset = location.offset.value_or(0) + span.offset}, piece, {},
+               Counter::misses);
+  }
+  hold = {.pin = insert(array_.chunk_bytes())};
+  cache::Entry* entry = hold.pin.get();
+  return entry != nullptr ? add(location, entry, std::move(hold), Counter::misses) : Reason::budget;
 }
 
 std::optional<Reason> Locator::have_hdf5_decode(const ChunkLocation& location, const Hold& hold) {

@@ -41,6 +41,13 @@ std::optional<engine::ChunkLocation> AddressTable::find_for_prefetch(layout::Chu
   return table ? std::optional(row_of(*table, chunk)) : std::nullopt;
 }
 
+bool AddressTable::prepare(std::size_t lookups) {
+  if (impossible_) return false;
+  if (current()) return true;
+  lookups_ += lookups;
+  return lists_at_most(std::max(lookups_, kFewestLookups) * kRowsPerLookup) && build();
+}
+
 void AddressTable::drop() noexcept {
   lookups_ = 0;
   if (std::exchange(epoch_, 0) != 0) cache().drop(cache().find(key_));
@@ -123,9 +130,14 @@ cache::Pin AddressTable::build() {
   return table;
 }
 
-// Once for each file, since what an address is relative to has changed between versions of HDF5.
+// Once for each file with a user block, since what an address is relative to has changed between versions of HDF5.
 bool AddressTable::agrees_with_hdf5(layout::ChunkId chunk, const Row& row) {
   catalog::File& file = chunks_.file();
+  if (file.addresses_checked) return true;
+  const host::Library& library = chunks_.context().library();
+  hsize_t user_block = 1;
+  library.h5.H5Pget_userblock(host::Id(library.h5, chunks_.dataset().file().copy_fcpl()).get(), &user_block);
+  file.addresses_checked = user_block == 0 && library.capabilities.self_check == host::SelfCheck::kNotNeeded;
   if (file.addresses_checked) return true;
   const cache::Scratch theirs(cache(), row.size);
   const cache::Scratch ours(cache(), row.size);

@@ -22,6 +22,9 @@ class AddressTable {
   // of the index than the program has read chunks.
   std::optional<engine::ChunkLocation> find_for_prefetch(layout::ChunkId chunk);
 
+  // For a dataset that is served only with a table. Counts `lookups` towards building it, and says if there is one.
+  bool prepare(std::size_t lookups);
+
   // Call whenever a chunk may have moved or the extent has changed.
   void drop() noexcept;
 

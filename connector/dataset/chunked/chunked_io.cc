@@ -30,7 +30,7 @@ ChunkedIo::ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Data
       conversions_(context, description_.type, description_.element_size),
       index_(chunks_, stable_id),
       source_(dataset.file->description->descriptor),
-      array_(stable_id, format_of(context, description_), {index_, source_, sink_}),
+      array_(stable_id, format_of(context, description_), {index_, source_, &sink_}),
       freshness_(*dataset.file) {
   refuses_writes_ =
       access.refuses_writes ? access.refuses_writes : describe::refuse_writes(description_, array_.format().pipeline);

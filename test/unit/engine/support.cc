@@ -187,7 +187,7 @@ Dataset::Dataset(WriteBehind& writer, const Shape& shape, std::size_t stored_chu
             std::make_shared<Format>(Format{.pipeline = pipeline_of(shape.chunk_bytes, shape.foreign),
                                             .element_size = kElement,
                                             .fill = {kFill.begin(), kFill.end()}}),
-            {.index = file, .source = file, .sink = file}),
+            {.index = file, .source = file, .sink = &file}),
       next_value_(static_cast<std::uint32_t>(name << 24U)) {
   for (ChunkId chunk = 0; chunk < stored_chunks; ++chunk) rewrite_in_file(chunk);
 }

@@ -107,6 +107,9 @@ class Copy final : public Scatter {
   void copy(std::size_t index, Share share, std::byte* chunk) const override;
   void copy_shuffled(std::size_t index, Share share, const std::byte* planes) const override;
   [[nodiscard]] std::byte* destination(std::size_t index) const override;
+  [[nodiscard]] ByteRange span(std::size_t index) const override {
+    return {spans_[index].offset, spans_[index].length};
+  }
   [[nodiscard]] bool can_fill() const override { return fills; }
   void fill(std::size_t index) const override;
   void copy_in(std::size_t index, Share share, std::byte* chunk) const;

@@ -1,0 +1,123 @@
+#include "connector/dataset/raw/raw_io.h"
+
+#include "base/settings.h"
+#include "connector/dataset/planning.h"
+#include "connector/describe/transfer.h"
+#include "connector/host/shortcuts.h"
+#include "engine/read/planned_scatter.h"
+#include "engine/read/prefault.h"
+
+namespace h5jet::dataset {
+namespace {
+
+std::shared_ptr<const engine::Format> format_of_blocks(const describe::Dataset& description, const layout::Grid& grid) {
+  return std::make_shared<engine::Format>(
+      engine::Format{.pipeline = codec::Pipeline({}, grid.chunk_elements() * description.element_size),
+                     .element_size = description.element_size,
+                     .fill = description.fill,
+                     .missing = description.missing,
+                     .is_raw = true});
+}
+
+}  // namespace
+
+RawIo::RawIo(Context& context, catalog::Dataset& dataset, describe::Dataset description, const describe::Access& access,
+             std::uint64_t stable_id)
+    : context_(context),
+      dataset_(dataset),
+      description_(std::move(description)),
+      access_(access),
+      conversions_(context, description_.type, description_.element_size),
+      index_(chunks_, stable_id),
+      source_(dataset.file->description->descriptor),
+      array_(stable_id, format_of_blocks(description_, index_.grid()), {index_, source_}),
+      freshness_(*dataset.file),
+      w0_(static_cast<float>(settings().w0)) {
+  apply_chunk_cache();
+  context.cache().note_opened(stable_id);
+}
+
+RawIo::~RawIo() {
+  index_.forget_addresses();
+  if (!context_.is_closing()) engine::release_when_idle(context_.runtime(), array_.stable_id());
+}
+
+void RawIo::apply_chunk_cache() noexcept {
+  const std::size_t stock_bytes = dataset_.chunk_cache.capacity(dataset_.file->description->chunk_cache);
+  advisor_.set_stock_cache_bytes(stock_bytes);
+  array_.set_keeps_chunks(stock_bytes > 0);
+}
+
+Reason RawIo::layout_reason() const {
+  return description_.contiguous_offset ? Reason::not_chunked : Reason::unfiltered;
+}
+
+void RawIo::notice(FileWatch::Change change) noexcept {
+  if (change == FileWatch::Change::kSeen) index_.forget_addresses();
+  if (change != FileWatch::Change::kNone) array_.invalidate();
+}
+
+bool RawIo::reopened() {
+  apply_chunk_cache();
+  return freshness_.at_reopen() == FileWatch::Change::kNone;
+}
+
+// HDF5 keeps small writes to contiguous data in a sieve buffer, and only flushing all the metadata would store that. It
+// lasts as long as any virtual dataset has the dataset open, unseen by h5jet.
+std::optional<Reason> RawIo::refusal_of_reads() {
+  if (access_.refuses_writes == Reason::read_only) return std::nullopt;
+  const catalog::File& file = *dataset_.file;
+  const bool may_be_buffered = file.writes.any() || file.has_unseen_writes || context_.virtual_writes() > 0;
+  if (!context_.sees_native_connector() || (description_.contiguous_offset && may_be_buffered)) return layout_reason();
+  return std::nullopt;
+}
+
+std::optional<Reason> RawIo::before_read(const layout::Plan& plan) {
+  notice(freshness_.before_call({}));
+  return index_.prepare(plan.size()) ? std::nullopt : std::optional(layout_reason());
+}
+
+std::optional<Reason> RawIo::check(const Request& request, Checked& checked) {
+  if (const std::optional<Reason> refusal = refusal_of_reads()) return refusal;
+  if (request.buffer == nullptr || !describe::describe_selections(context_.h5(), grid(), request.file_space,
+                                                                  request.memory_space, checked.selections))
+    return Reason::selection;
+  checked.conversion = conversions_.find(request);
+  if (!checked.conversion || !checked.conversion->suits_this_thread()) return Reason::conversion;
+  checked.is_faster = advisor_.favours_serving(checked.selections, !checked.conversion->is_identity());
+  if (!checked.is_faster) return std::nullopt;
+  return describe::refuse_transfer(context_.library(), request.dxpl, *checked.conversion);
+}
+
+std::optional<Reason> RawIo::refusal_of(const Request& request) {
+  Checked checked;
+  if (const std::optional<Reason> refusal = check(request, checked)) return refusal;
+  return checked.is_faster ? std::nullopt : std::optional(layout_reason());
+}
+
+std::optional<Reason> RawIo::transfer(const Request& request) {
+  if (const host::Dataspace space(context_.h5(), request.file_space);
+      space && advisor_.skips(space.selected_elements()))
+    return layout_reason();
+  Checked checked;
+  if (const std::optional<Reason> refusal = check(request, checked)) return refusal;
+  const describe::Selections& selections = checked.selections;
+  advisor_.note_read(selections.file, checked.is_faster);
+  if (!checked.is_faster) return layout_reason();
+
+  const record::Conversion& conversion = *checked.conversion;
+  if (selections.memory.is_everything() && description_.missing == describe::Missing::kFill) {
+    engine::prefault(context_.runtime().cpu_workers(),
+                     {static_cast<std::byte*>(request.buffer), selections.memory.elements * conversion.target_size()});
+  }
+  const auto read = [&](const layout::Plan& plan, const layout::Box* /*box*/) {
+    if (const std::optional<Reason> refusal = before_read(plan)) return refusal;
+    const engine::PlannedScatter scatter(grid(), array_.format(), plan, conversion, request.buffer,
+                                         selections.file.elements);
+    engine::ReadPart part{.array = array_, .scatter = scatter, .w0 = w0_};
+    return engine::read(context_.runtime(), {&part, 1});
+  };
+  return run_plans(context_, grid(), selections, Direction::kRead, std::cref(read));
+}
+
+}  // namespace h5jet::dataset

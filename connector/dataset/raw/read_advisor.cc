@@ -1,0 +1,102 @@
+#include "connector/dataset/raw/read_advisor.h"
+
+#include <algorithm>
+
+#include "connector/host/errors.h"
+
+namespace h5jet::dataset {
+namespace {
+
+constexpr std::uint64_t kSieveBytes = 64 * kKiB;
+constexpr std::uint64_t kFewestChunks = 4;
+constexpr std::uint64_t kFewestRuns = 16;
+constexpr std::uint64_t kWasteFactor = 4;     // HDF5 would read this many times what the program uses
+constexpr std::uint64_t kSmallestGap = kKiB;  // between irregular runs; below it, walking the selection is all the work
+constexpr std::uint64_t kStreakToSkip = 8;
+constexpr std::uint64_t kJudgedOneIn = 32;
+
+// In row-major order, from the first element of the bounding box to its last.
+std::uint64_t elements_spanned(const describe::Selection& selection) {
+  std::uint64_t span = 0;
+  for (int d = 0; d < selection.box.rank; ++d)
+    span = (span * selection.extent[d]) + (selection.box.last(d) - selection.box.start[d]);
+  return span + 1;
+}
+
+// The length of each run of a box, in an array whose rows are `row_length(d)` long.
+template <typename RowLength>
+std::uint64_t run_length(const layout::Box& box, const RowLength& row_length) {
+  std::uint64_t length = 1;
+  for (int d = box.rank - 1; d >= 0 && box.step[d] == 1; --d) {
+    length *= std::min(box.count[d], row_length(d));
+    if (box.count[d] < row_length(d)) break;
+  }
+  return length;
+}
+
+}  // namespace
+
+bool ReadAdvisor::favours_serving(const describe::Selections& selections, bool converts) const {
+  if (converts && selections.file.elements * description_.element_size >= kSieveBytes) return true;
+  const bool hdf5_caches_chunks = !description_.contiguous_offset && description_.chunk_bytes() <= stock_cache_bytes_;
+  return hdf5_caches_chunks ? chunks_favour_serving(selections.file) : runs_favour_serving(selections);
+}
+
+bool ReadAdvisor::chunks_favour_serving(const describe::Selection& file) const {
+  const layout::Strides unused = layout::packed_strides(file.box, 0);
+  const std::uint64_t chunks = std::min(layout::BoxPlan(description_.grid, file.box, unused).size(), file.elements);
+  if (chunks >= kFewestChunks) return true;
+  const std::size_t chunk_bytes = description_.chunk_bytes();
+  const bool would_miss = has_moved(file) && description_.grid.chunk_count() > stock_cache_bytes_ / chunk_bytes;
+  return would_miss && chunk_bytes >= kSieveBytes / 2 &&
+         file.elements * kWasteFactor <= chunks * description_.grid.chunk_elements();
+}
+
+bool ReadAdvisor::runs_favour_serving(const describe::Selections& selections) const {
+  const auto& [file, memory] = selections;
+  const std::size_t size = description_.element_size;
+  if (file.may_repeat) return elements_spanned(file) * size > 2 * kSieveBytes;
+
+  std::uint64_t run = 0;
+  if (file.is_box) {
+    run = run_length(file.box, [&](int d) { return description_.grid.axis(d).chunk; });
+  } else {
+    const host::ErrorStackGuard error_guard(h5_);
+    run = describe::RunCursor(h5_, file).front().value_or(layout::Run{.length = file.elements}).length;
+    if (elements_spanned(file) * size / (file.elements / run) < kSmallestGap) return false;
+  }
+  if (memory.is_box) run = std::min(run, run_length(memory.box, [&](int d) { return memory.extent[d]; }));
+  if (run * size * 2 > kSieveBytes) return false;
+  if (file.elements / run >= kFewestRuns) return true;
+  return description_.contiguous_offset && has_moved(file) && file.elements * size * kWasteFactor <= kSieveBytes;
+}
+
+// Of the read's first element: its chunk's place in the grid, or its byte in contiguous data.
+std::uint64_t ReadAdvisor::position_of(const describe::Selection& file) const {
+  const layout::Grid& grid = description_.grid;
+  if (!description_.contiguous_offset) return grid.position_of(grid.chunk_at(file.box.start.data()).value_or(0));
+  std::uint64_t element = 0;
+  for (int d = 0; d < grid.rank(); ++d) element += file.box.start[d] * grid.axis(d).stride;
+  return element * description_.element_size;
+}
+
+// Further from the last read than a program goes that reads in order.
+bool ReadAdvisor::has_moved(const describe::Selection& file) const {
+  const std::uint64_t position = position_of(file);
+  return std::max(position, position_) - std::min(position, position_) >
+         (description_.contiguous_offset ? kSieveBytes : 1);
+}
+
+void ReadAdvisor::note_read(const describe::Selection& file, bool served) noexcept {
+  position_ = position_of(file);
+  native_streak_ = served || file.elements != elements_ ? 0 : native_streak_ + 1;
+  elements_ = file.elements;
+}
+
+bool ReadAdvisor::skips(std::uint64_t elements) noexcept {
+  if (elements != elements_ || native_streak_ < kStreakToSkip || native_streak_ % kJudgedOneIn == 0) return false;
+  ++native_streak_;
+  return true;
+}
+
+}  // namespace h5jet::dataset
