@@ -144,6 +144,10 @@ demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a
 bench: build ## Time the yardstick's workloads against their targets; ARGS="--runs 3 read_" picks some
 	$(PYTHON) bench/yardstick.py --plugins build/plugins $(ARGS)
 
+.PHONY: bench-twins
+bench-twins: build ## Time programs against an expert's rewrite of each; the slow_ rows need FUSE 3
+	$(PYTHON) bench/twins.py --plugins build/plugins $(ARGS)
+
 bench-space: build-all ## Sizes and times of updated files under reclaim=on, and the cost of an allocation
 	build/bench/sections_bench
 	$(PYTHON) bench/updates.py --plugins build/plugins $(ARGS)
