@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/prefetch.h"
 #include "codec/reader.h"
 
 namespace h5jet::codec {
@@ -36,6 +37,7 @@ std::optional<HeapCollection> HeapCollection::parse(const HeapFormat& format, Co
   std::size_t offset = kHeaderSize;
   while (*end - offset >= kHeaderSize) {
     const std::byte* header = bytes.data() + offset;
+    prefetch_ahead(header, kCacheLine);  // another core has just read these bytes
     const std::size_t index = load_little<std::uint16_t>(header);
     const std::uint64_t size = format.size_in(header);
     if (index == 0) {

@@ -24,6 +24,9 @@ class VlenBuffer {
 
   [[nodiscard]] bool uses_programs_allocator() const { return allocator_.allocate != nullptr; }
   [[nodiscard]] std::uint64_t stored_size(std::uint32_t length) const { return length * base_.source_size(); }
+  [[nodiscard]] Bytes first_elements(std::uint64_t count) const {
+    return {buffer_, count * (is_string() ? sizeof(char*) : sizeof(hvl_t))};
+  }
 
   // Makes the elements of `rows.memory` null, and lists their numbers in `elements`. False if the budget has no room to
   // remember them.

@@ -5,6 +5,7 @@
 #include "connector/describe/type.h"
 #include "connector/host/errors.h"
 #include "connector/host/shortcuts.h"
+#include "engine/read/prefault.h"
 
 namespace h5jet::dataset {
 
@@ -68,6 +69,8 @@ std::optional<Reason> VlenIo::transfer(const Request& request) {
   if (!allocator || (allocator->allocate != nullptr && selections.file.may_repeat)) return Reason::transfer_property;
 
   VlenBuffer buffer(context_.cache(), request.buffer, kind_, *base, *allocator);
+  if (selections.memory.is_everything())
+    engine::prefault(context_.runtime().cpu_workers(), buffer.first_elements(selections.memory.elements));
   const std::optional<Reason> refusal = VlenRead(context_, references_, heap_, selections, buffer).run();
   if (!refusal) buffer.keep();
   if (refusal == Reason::few_values) fewest_values_ = selections.file.elements + (selections.file.elements / 4);

@@ -24,7 +24,7 @@ class VlenRead {
 
  private:
   // The program's allocator may hand out an arena that fits one read exactly, and count on the order of the calls. So
-  // it is called in HDF5's order, and only after a pass that has checked every reference.
+  // it is called in the order of storage, as by HDF5, and only after a pass that has checked every reference.
   enum class Pass : std::uint8_t {
     kAllocateAsFound,  // with malloc: each value when its collection has been read
     kCheck,
