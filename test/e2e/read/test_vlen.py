@@ -104,6 +104,30 @@ def test_an_allocator_that_runs_out_fails_the_read_and_gets_its_memory_back(jet,
     assert (result, len(sizes), unfreed) == ("failed", 2000, 0)
 
 
+def test_unallocated_chunks_with_a_fill_value_go_native(compare, tmp_path):
+    with h5py.File(tmp_path / "input.h5", "w") as f:
+        f.create_dataset("x", (COUNT,), h5py.string_dtype(), chunks=(700,), fillvalue="fill", compression=1)[0] = "a"
+    assert compare(read_with_allocator, tmp_path / "input.h5").reasons == {"fill": 1}
+
+
+def read_with_own_conversion(path):
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.POINTER(ctypes.c_int))
+    def fail_to_convert(source, target, command):
+        return -1 if command[0] == 1 else 0  # H5T_CONV_CONV
+
+    text, soft = vlen.string_type(), 1
+    libhdf5.call("H5Tregister", soft, "own", text, text, fail_to_convert)
+    with h5py.File(path) as f:
+        status = libhdf5.attempt("H5Dread", f["x"], text, 0, 0, 0, vlen.buffer_for(text, COUNT))
+    libhdf5.call("H5Tunregister", soft, "own", -1, -1, fail_to_convert)
+    return status
+
+
+def test_the_programs_own_conversion_function_is_called(compare, tmp_path):
+    run = compare(read_with_own_conversion, write_words(tmp_path / "input.h5"))
+    assert (run.value, run.reasons) == (-1, {"conversion": 1})
+
+
 def damage_heap(path, offset, data):
     """Overwrite bytes of the last collection."""
     content = bytearray(path.read_bytes())

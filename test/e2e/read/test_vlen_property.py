@@ -92,4 +92,7 @@ def test_random_reads(compare, tmp_path, seed, user_block, sizes, options):
     with vlen.new_file(tmp_path / "input.h5", user_block, sizes) as f:
         for number in range(DATASETS):
             write_random_dataset(rng, f, str(number))
-    compare(read_at_random, tmp_path / "input.h5", seed, options=options).assert_reads_served(DATASETS * READS)
+    run = compare(read_at_random, tmp_path / "input.h5", seed, options=options)
+    # Now and then a read has a conversion that h5jet leaves to HDF5, or takes little from each collection.
+    assert run.reasons.keys() <= {"conversion", "few_values"}
+    assert run.stats["reads_served"] >= DATASETS * READS - 3
