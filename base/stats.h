@@ -31,7 +31,9 @@ namespace h5jet {
   X(not_chunked, "the dataset is contiguous or compact, and HDF5 is as fast")               \
   X(unfiltered, "the dataset's chunks have no filter, and HDF5 is as fast")                 \
   X(virtual_dataset, "the dataset is virtual")                                              \
-  X(variable_length, "the type holds variable-length data or references")                   \
+  X(variable_length, "h5jet cannot read these variable-length values or references")        \
+  X(few_values, "HDF5 reads these few variable-length values at least as fast")             \
+  X(bad_heap, "the heap of variable-length values is damaged or could not be read")         \
   X(conversion, "h5jet cannot do this type conversion exactly as HDF5 does")                \
   X(filter_missing, "the host's HDF5 lacks one of the filters")                             \
   X(filter, "a filter is not the one that h5jet knows, or h5jet cannot encode it")          \

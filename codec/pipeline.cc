@@ -43,7 +43,7 @@ bool Pipeline::add_stage(const FilterSpec& spec, std::uint32_t mask_bit) {
   } else {
     auto filter = make_filter(spec.id, spec.parameters);
     if (!filter) return false;
-    if (spec.id == kShuffleId && spec.parameters[0] == 1) return true;
+    if (spec.id == kShuffleId && parameter_or(spec.parameters, 0, 0) == 1) return true;
     if (!stages_.empty() && stages_.back().id == kShuffleId) filter->expect_shuffled_input();
     stage.filter = std::move(filter);
     max_encoded_bytes_ = stage.filter->max_encoded_bytes(stage.plain_bytes);
@@ -126,7 +126,7 @@ bool Pipeline::decode(ConstBytes stored, std::uint32_t mask, Bytes chunk, Bytes 
 
 std::size_t Pipeline::final_shuffle(std::uint32_t mask) const noexcept {
   if (!can_decode_ || filters_.empty() || filters_[0].id != kShuffleId || (mask & 1U) != 0) return 0;
-  const std::size_t element_size = filters_[0].parameters[0];
+  const std::size_t element_size = parameter_or(filters_[0].parameters, 0, 0);
   return element_size > 1 && chunk_bytes_ % element_size == 0 ? element_size : 0;
 }
 

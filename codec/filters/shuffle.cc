@@ -27,9 +27,18 @@ class Shuffle final : public Filter {
   std::size_t element_size_;
 };
 
+// HDF5 gives the filter no parameter in a dataset of variable-length values. It then fails on every chunk, and so each
+// is stored with the filter skipped.
+class SkippedShuffle final : public ReadOnlyFilter {
+ public:
+  std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept override { return plain_bytes; }
+  Written decode(ConstBytes, Bytes, Bytes) const noexcept override { return {}; }
+};
+
 }  // namespace
 
 std::unique_ptr<Filter> make_shuffle(Parameters parameters) {
+  if (parameters.empty()) return std::make_unique<SkippedShuffle>();
   if (parameters.size() != 1 || parameters[0] == 0) return nullptr;
   return std::make_unique<Shuffle>(parameters[0]);
 }

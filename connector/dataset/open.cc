@@ -6,6 +6,7 @@
 #include "connector/dataset/native_io.h"
 #include "connector/dataset/raw/raw_io.h"
 #include "connector/dataset/raw/unfiltered_io.h"
+#include "connector/dataset/vlen/vlen_io.h"
 #include "connector/describe/dataset.h"
 #include "connector/describe/type.h"
 #include "connector/host/errors.h"
@@ -51,7 +52,13 @@ std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context
   const host::Id space(h5, native.space());
   const host::Id type(h5, native.type());
   if (!space || !type) return Reason::conversion;
-  if (!describe::is_fixed_size(h5, type.get())) return Reason::variable_length;
+  if (!describe::is_fixed_size(h5, type.get())) {
+    return VlenIo::make(context, dataset, type.get(), space.get(), [&](std::size_t reference_size) -> VlenIo::Made {
+      auto described = describe_storage(native, dcpl, space.get(), H5I_INVALID_HID, reference_size);
+      if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
+      return make_array_io(context, dataset, std::get<describe::Dataset>(std::move(described)), access);
+    });
+  }
   auto described = describe_storage(native, dcpl, space.get(), type.get(), h5.H5Tget_size(type.get()));
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::Dataset>(described);

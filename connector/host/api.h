@@ -112,6 +112,7 @@
   X(H5Tget_nmembers, kOptional)                     \
   X(H5Tget_super, kOptional)                        \
   X(H5Tis_variable_str, kOptional)                  \
+  X(H5Tvlen_create, kOptional)                      \
   X(H5Tlock, kOptional)                             \
   X(H5VLclose, kOptional)                           \
   X(H5VLget_connector_id_by_name, kOptional)        \

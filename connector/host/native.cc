@@ -172,6 +172,14 @@ std::optional<haddr_t> NativeFile::end_of_allocation() const {
   return file_optional(*this, H5VL_NATIVE_FILE_GET_EOA, &details) ? std::optional(end) : std::nullopt;
 }
 
+bool NativeFile::may_have_cache_image() const {
+  haddr_t address = HADDR_UNDEF;
+  hsize_t size = 0;
+  H5VL_native_file_optional_args_t details;
+  details.get_mdc_image_info = {.addr = &address, .len = &size};
+  return !file_optional(*this, H5VL_NATIVE_FILE_GET_MDC_IMAGE_INFO, &details) || address != HADDR_UNDEF;
+}
+
 bool NativeFile::has_mpi_atomicity() const {
   constexpr int kGetMpiAtomicity = 26;  // H5VL_NATIVE_FILE_GET_MPI_ATOMICITY, which serial headers lack
   bool mode = false;

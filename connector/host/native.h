@@ -53,7 +53,8 @@ struct NativeFile {
   [[nodiscard]] hid_t copy_fapl() const;  // collective for an MPI file
   [[nodiscard]] hid_t copy_fcpl() const;
   [[nodiscard]] std::optional<haddr_t> end_of_allocation() const;
-  [[nodiscard]] bool has_mpi_atomicity() const;  // true for any MPI-IO file, whether the mode is on or off
+  [[nodiscard]] bool may_have_cache_image() const;  // of the metadata cache; true if that cannot be found out
+  [[nodiscard]] bool has_mpi_atomicity() const;     // true for any MPI-IO file, whether the mode is on or off
   [[nodiscard]] void* driver_handle(hid_t fapl) const;
 };
 

@@ -57,4 +57,4 @@ def test_every_filtered_dataset_is_served_and_equal(compare, corpus):
 
 def test_every_other_dataset_is_equal(compare, corpus):
     run = compare(read_corpus, corpus, False)
-    assert run.reasons.keys() <= {"not_chunked", "unfiltered", "variable_length", "virtual_dataset"}
+    assert run.reasons.keys() <= {"not_chunked", "unfiltered", "variable_length", "few_values", "virtual_dataset"}

@@ -37,7 +37,13 @@ def test_datasets_that_h5jet_leaves_alone(compare, tmp_path):
         f.create_dataset("records", data=np.array([(1, "x")], [("n", "i4"), ("s", h5py.string_dtype())]), **GZIP)
         f.create_dataset("references", data=[source.ref], dtype=h5py.ref_dtype, compression="gzip")
     run = compare(read_each, tmp_path / "input.h5")
-    assert run.reasons == {"not_chunked": 3, "unfiltered": 1, "virtual_dataset": 1, "variable_length": 3}
+    assert run.reasons == {
+        "not_chunked": 3,
+        "unfiltered": 1,
+        "virtual_dataset": 1,
+        "variable_length": 2,
+        "few_values": 1,
+    }
     assert (run.stats["reads_served"], run.stats["reads_native"]) == (1, 8)
 
 
@@ -151,4 +157,4 @@ def read_with_own_allocator(written):
 def test_describing_a_dataset_leaves_the_call_its_own_allocator(compare, written):
     run = compare(read_with_own_allocator, written)
     assert run.value == ([b"fill", b"text" if written else b"fill", b"fill", b"fill"], True)
-    assert run.reasons == {"variable_length": 1 + written}
+    assert run.reasons == {"few_values": 1 + written}

@@ -38,7 +38,7 @@ TEST(Pipeline, RoundTripsEveryOrderAndMask) {
 }
 
 TEST(Pipeline, RefusesParametersThatHdf5Refuses) {
-  for (const FilterSpec& spec : {deflate(10), shuffled(0), FilterSpec{.id = 1}, FilterSpec{.id = 2},
+  for (const FilterSpec& spec : {deflate(10), shuffled(0), FilterSpec{.id = 1},
                                  FilterSpec{.id = 1, .parameters = {4, 4}}, FilterSpec{.id = 12345}}) {
     const Pipeline pipeline({spec}, 64);
     EXPECT_FALSE(pipeline.can_decode());
@@ -93,6 +93,15 @@ TEST(Pipeline, AcceptsTheLegacyChecksumAndNoOther) {
   EXPECT_FALSE(decoded(pipeline, stored));
   std::swap(stored[102], stored[103]);
   EXPECT_EQ(decoded(pipeline, stored), noise(100));
+}
+
+TEST(Pipeline, DecodesOnlyTheChunksThatSkippedAShuffleWithoutParameters) {
+  const Pipeline pipeline({FilterSpec{.id = 2}, deflate()}, 400);
+  const auto stored = encoded(Pipeline({deflate()}, 400), ramp(400)).value();
+  EXPECT_EQ(decoded(pipeline, stored, 1), ramp(400));
+  EXPECT_FALSE(decoded(pipeline, stored, 0));
+  EXPECT_EQ(pipeline.final_shuffle(0), 0U);
+  EXPECT_FALSE(pipeline.can_encode());
 }
 
 TEST(Pipeline, LeavesTheFinalShuffleToACallerThatAsks) {
