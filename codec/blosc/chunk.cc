@@ -10,7 +10,6 @@
 namespace h5jet::codec::blosc {
 namespace {
 
-constexpr unsigned kBlosc2Version = 5;
 constexpr std::size_t kExtensionBytes = 16;
 constexpr std::array<const Stream*, 8> kFormats{&kBloscLz, &kLz4, &kSnappy, &kZlib, &kZstd};
 

@@ -20,6 +20,7 @@ enum class Shuffle : std::uint8_t { kNone, kBytes, kBits };
 inline constexpr std::size_t kHeaderBytes = 16;
 inline constexpr std::size_t kSizeBytes = 4;
 inline constexpr unsigned kBlosc1Version = 2;
+inline constexpr unsigned kBlosc2Version = 5;
 inline constexpr unsigned kStreamVersion = 1;
 
 inline constexpr unsigned kShuffleFlag = 0x01;

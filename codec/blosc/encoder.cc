@@ -1,54 +1,27 @@
 #include "codec/blosc/encoder.h"
 
 #include <algorithm>
-#include <array>
 
 #include "codec/bitshuffle.h"
 #include "codec/endian.h"
 #include "codec/shuffle.h"
 
 namespace h5jet::codec::blosc {
-namespace {
-
-struct Traits {
-  const Stream* stream;
-  unsigned format;          // its number in a chunk's flags
-  std::size_t block_scale;  // the thorough compressors gain from longer blocks
-};
-
-const Traits& traits(Compressor compressor) {
-  static constexpr std::array<Traits, 6> kTraits{
-      {{&kBloscLz, 0, 1}, {&kLz4, 1, 1}, {&kLz4Hc, 1, 2}, {&kSnappy, 2, 1}, {&kZlib, 3, 2}, {&kZstd, 4, 2}}};
-  return kTraits[static_cast<std::size_t>(compressor)];
-}
-
-// Levels and block sizes mean what they do to the registered filter, so that files come out the same size.
-int stream_level(Compressor compressor, unsigned blosc_level) {
-  constexpr int kMaxZstdLevel = 22;
-  const auto level = static_cast<int>(blosc_level);
-  if (compressor == Compressor::kLz4) return 10 - level;
-  if (compressor == Compressor::kZstd) return blosc_level < kMaxLevel ? (2 * level) - 1 : kMaxZstdLevel;
-  return level;
-}
-
-}  // namespace
 
 Encoder::Encoder(Compressor compressor, unsigned level, Shuffle shuffle, std::size_t element_size) noexcept
     : compressor_(compressor),
       level_(level),
       shuffle_(shuffle),
       element_size_(element_size),
-      stream_(traits(compressor).stream),
-      stream_level_(stream_level(compressor, level)) {}
+      stream_(&stream_of(compressor)),
+      stream_level_(stream_level(compressor, level, Generation::kBlosc1)) {}
 
 bool Encoder::splits(std::size_t block_bytes) const noexcept {
   return compressor_ != Compressor::kZstd && splittable(block_bytes, element_size_);
 }
 
 std::size_t Encoder::block_bytes(std::size_t plain_bytes) const noexcept {
-  constexpr std::array<std::size_t, kMaxLevel + 1> kKiBByLevel{8, 16, 32, 64, 128, 128, 256, 256, 256, 256};
-  const std::size_t scale = traits(compressor_).block_scale;
-  std::size_t size = kKiBByLevel[level_] * kKiB * scale * (level_ == kMaxLevel ? scale : 1);
+  std::size_t size = unsplit_block_bytes(compressor_, level_);
   if (splits(size)) size = std::clamp(std::min(size, 256 * kKiB) * element_size_, 64 * kKiB, kMiB);
   size = std::min(size, plain_bytes);
   // Round to a multiple of eight elements, or Blosc1 skips the bit shuffle.
@@ -108,7 +81,7 @@ Written Encoder::encode(ConstBytes in, Bytes out, Bytes work) const noexcept {
   // The output must be smaller than the input, not equal to it: see Filter::gives_up_on_noise.
   if (!size || *size >= in.size()) return {};
 
-  unsigned flags = traits(compressor_).format << kFormatShift;
+  unsigned flags = format_flags(compressor_);
   if (shuffle_ != Shuffle::kNone) flags |= shuffle_ == Shuffle::kBytes ? kShuffleFlag : kBitshuffleFlag;
   if (!splits(whole)) flags |= kUnsplitFlag;
   const auto first_word = kBlosc1Version | (kStreamVersion << 8U) | (flags << 16U) | (element_size_ << 24U);

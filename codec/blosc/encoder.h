@@ -1,14 +1,9 @@
 // Writes Blosc1 chunks.
 #pragma once
 
-#include "codec/blosc/chunk.h"
+#include "codec/blosc/compressor.h"
 
 namespace h5jet::codec::blosc {
-
-// Numbered as in the filters' parameters.
-enum class Compressor : std::uint8_t { kBloscLz, kLz4, kLz4Hc, kSnappy, kZlib, kZstd };
-
-inline constexpr unsigned kMaxLevel = 9;
 
 class Encoder {
  public:

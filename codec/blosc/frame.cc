@@ -20,7 +20,6 @@ std::size_t int32(Reader& reader) { return tagged<std::uint32_t>(reader, "\xd2")
 std::size_t int64(Reader& reader) { return tagged<std::uint64_t>(reader, "\xd3"); }
 
 Dimensions dimensions(Reader& reader, std::size_t rank, decltype(int32) read) {
-  constexpr unsigned kArrayTag = 0x90;
   Dimensions values{};
   reader.require(reader.byte() == kArrayTag + rank);
   for (std::size_t axis = 0; axis < rank; ++axis) values[axis] = read(reader);
@@ -72,7 +71,6 @@ std::uint64_t parse_index(Reader& reader) {
 }
 
 void parse_trailer(Reader& reader) {
-  constexpr std::size_t kFingerprintBytes = 16;
   const std::size_t size = reader.rest().size();
   reader.expect("\x94\x01\x93\xcd\x00\x06\xde\x00\x00\xdc\x00\x00"sv);  // version 1, with no metadata
   reader.require(tagged<std::uint32_t>(reader, "\xce") == size);
@@ -83,8 +81,6 @@ void parse_trailer(Reader& reader) {
 }  // namespace
 
 std::optional<Frame> Frame::parse(ConstBytes in) noexcept {
-  constexpr std::uint64_t kAllZeros = std::uint64_t{0x81} << 56U;
-  constexpr std::size_t kFilterFieldBytes = 16;
   Frame frame;
   Reader reader(in);
   reader.expect("\x9e\xa8");
@@ -111,7 +107,7 @@ std::optional<Frame> Frame::parse(ConstBytes in) noexcept {
   const std::uint64_t offset = parse_index(reader);
   parse_trailer(reader);
   if (stored_bytes == 0) {
-    reader.require(offset == kAllZeros && frame.block_bytes <= frame.plain_bytes);
+    reader.require(offset == kOffsetOfZeros && frame.block_bytes <= frame.plain_bytes);
   } else {
     reader.require(offset == 0 && frame.chunk && frame.chunk->plain_bytes() == frame.plain_bytes);
   }

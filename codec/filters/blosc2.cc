@@ -1,41 +1,84 @@
-// Filter 32026, for reads: one Blosc2 frame. The parameters are a version, the block size, the element size, the
+// Filter 32026: one Blosc2 frame. The parameters are a version, the block size, the element size, the
 // chunk's size, the level, the shuffle, the compressor, and for a tiled chunk its rank and shape.
 #include <algorithm>
 #include <vector>
 
-#include "codec/blosc/encoder.h"
-#include "codec/blosc/frame.h"
+#include "codec/blosc/frame_encoder.h"
 #include "codec/registry.h"
 
 namespace h5jet::codec {
 namespace {
 
-class Blosc2 final : public ReadOnlyFilter {
+constexpr std::size_t kMaxBlosc2ElementSize = 255;
+
+// Empty for parameters that the registered filter refuses to encode with, or that ask for more than a shuffle.
+std::optional<blosc::FrameEncoder> encoder_for(Parameters parameters, std::span<const std::size_t> shape) {
+  if (parameters.size() < 6) return {};
+  const std::size_t block_bytes = parameters[1];
+  const std::size_t element_size = parameters[2];
+  const unsigned level = parameters[4];
+  const unsigned shuffle = parameters[5];
+  const auto compressor = static_cast<blosc::Compressor>(parameter_or(parameters, 6, 0));
+  if (element_size == 0 || level > blosc::kMaxLevel || shuffle > static_cast<unsigned>(blosc::Shuffle::kBits))
+    return {};
+  if (compressor == blosc::Compressor::kSnappy || block_bytes > kMaxIntSizedBytes) return {};
+  if (block_bytes != 0 && block_bytes < element_size) return {};
+  // Tiles are read back into a buffer of the size in the parameters, which must therefore hold the array.
+  std::size_t room = parameters[3] / element_size;
+  for (const std::size_t length : shape) room = length == 0 ? 0 : room / length;
+  if (room == 0) return {};
+  // Blosc2 takes larger elements as bytes. What that means for tiles depends on its version.
+  if (element_size > kMaxBlosc2ElementSize && !shape.empty()) return {};
+  const blosc::Settings settings{.compressor = compressor,
+                                 .level = level,
+                                 .shuffle = static_cast<blosc::Shuffle>(shuffle),
+                                 .element_size = element_size <= kMaxBlosc2ElementSize ? element_size : 1};
+  return blosc::FrameEncoder(settings, block_bytes, shape);
+}
+
+class Blosc2 final : public Filter {
  public:
-  Blosc2(std::size_t element_size, std::size_t chunk_bytes, unsigned compressor, Parameters shape)
-      : element_size_(element_size),
-        chunk_bytes_(chunk_bytes),
-        compressor_(compressor),
-        shape_(shape.begin(), shape.end()) {}
+  Blosc2(Parameters parameters, Parameters shape)
+      : element_size_(parameters[2]),
+        chunk_bytes_(parameters[3]),
+        compressor_(parameter_or(parameters, 6, 0)),
+        shape_(shape.begin(), shape.end()),
+        encoder_(encoder_for(parameters, shape_)) {}
 
-  // Padding can at most double each axis.
+  // Where the tiles are not known, padding can at most double each axis.
   [[nodiscard]] std::size_t max_encoded_bytes(std::size_t plain_bytes) const noexcept override {
-    return (plain_bytes << shape_.size()) + kKiB;
+    return can_encode(plain_bytes) ? encoder_->max_encoded_bytes(plain_bytes) : (plain_bytes << shape_.size()) + kKiB;
   }
 
-  [[nodiscard]] std::size_t work_bytes(std::size_t plain_bytes, Direction) const noexcept override {
-    return 2 * std::min(plain_bytes, blosc::kMaxBlockBytes);
+  [[nodiscard]] std::size_t work_bytes(std::size_t plain_bytes, Direction direction) const noexcept override {
+    return direction == Direction::kEncode && encoder_ ? encoder_->work_bytes(plain_bytes)
+                                                       : 2 * std::min(plain_bytes, blosc::kMaxBlockBytes);
   }
 
-  [[nodiscard]] std::size_t context_bytes(std::size_t plain_bytes, Direction) const noexcept override {
-    return blosc::decode_context_bytes(plain_bytes);
+  [[nodiscard]] std::size_t context_bytes(std::size_t plain_bytes, Direction direction) const noexcept override {
+    return direction == Direction::kEncode && encoder_ ? encoder_->context_bytes(plain_bytes)
+                                                       : blosc::decode_context_bytes(plain_bytes);
   }
 
+  // Early versions of the registered filter know no tiles, so a tiled dataset gets a trial with several, some padded.
   [[nodiscard]] std::vector<unsigned> trial_parameters() const override {
     constexpr unsigned kVersion = 1;
     constexpr unsigned kLevel = 5;
     constexpr auto kShuffle = static_cast<unsigned>(blosc::Shuffle::kBytes);
-    return {kVersion, 0, kTrialElementSize, kTrialBytes, kLevel, kShuffle, compressor_};
+    if (shape_.empty()) return {kVersion, 0, kTrialElementSize, kTrialBytes, kLevel, kShuffle, compressor_};
+    constexpr unsigned kTileBytes = 4096;
+    constexpr unsigned kRows = 11;
+    constexpr unsigned kColumns = kTrialBytes / kTrialElementSize / kRows;
+    static_assert(kRows * kColumns * kTrialElementSize == kTrialBytes);
+    return {kVersion, kTileBytes, kTrialElementSize, kTrialBytes, kLevel, kShuffle, compressor_, 2, kRows, kColumns};
+  }
+
+  [[nodiscard]] bool can_encode(std::size_t plain_bytes) const noexcept override {
+    return encoder_ && encoder_->can_encode(plain_bytes);
+  }
+
+  [[nodiscard]] Written encode(ConstBytes in, Bytes out, Bytes work) const noexcept override {
+    return encoder_ ? Written(encoder_->encode(in, out, work)) : std::nullopt;
   }
 
   [[nodiscard]] Written decode(ConstBytes in, Bytes out, Bytes work) const noexcept override {
@@ -60,6 +103,7 @@ class Blosc2 final : public ReadOnlyFilter {
   std::size_t chunk_bytes_;
   unsigned compressor_;
   std::vector<std::size_t> shape_;
+  std::optional<blosc::FrameEncoder> encoder_;
 };
 
 }  // namespace
@@ -76,7 +120,7 @@ std::unique_ptr<Filter> make_blosc2(Parameters parameters) {
     if (rank < 2 || rank > blosc::kMaxRank || parameters.size() <= kRankIndex + rank) return nullptr;
     shape = parameters.subspan(kRankIndex + 1, rank);
   }
-  return std::make_unique<Blosc2>(parameters[2], parameters[3], compressor, shape);
+  return std::make_unique<Blosc2>(parameters, shape);
 }
 
 }  // namespace h5jet::codec

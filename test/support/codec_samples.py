@@ -41,14 +41,15 @@ WRITTEN = {
     "blosc-defaults": {"compression": hdf5plugin.BLOSC_ID},
     "blosc-9": {**hdf5plugin.Blosc("blosclz", 9)},
     **blosc_family(hdf5plugin.Blosc, [*COMPRESSORS, "snappy"], range(3)),
+    "blosc2-stored": {**hdf5plugin.Blosc2(clevel=0)},
+    "blosc2-9": {**hdf5plugin.Blosc2("blosclz", 9)},
+    "blosc2-small-blocks": {"compression": hdf5plugin.BLOSC2_ID, "compression_opts": (0, 624, 0, 0, 5, 1, 1)},
+    **blosc_family(hdf5plugin.Blosc2, COMPRESSORS, range(3)),
 }
 READ_ONLY = {
     "szip-nn": {"compression": "szip"},
     "szip-ec": {"compression": "szip", "compression_opts": ("ec", 10)},
     "blosc-stored": {**hdf5plugin.Blosc(clevel=0)},
-    "blosc2-stored": {**hdf5plugin.Blosc2(clevel=0)},
-    "blosc2-small-blocks": {"compression": hdf5plugin.BLOSC2_ID, "compression_opts": (0, 624, 0, 0, 5, 1, 1)},
-    **blosc_family(hdf5plugin.Blosc2, COMPRESSORS, range(3)),
 }
 FILTERS = WRITTEN | READ_ONLY
 

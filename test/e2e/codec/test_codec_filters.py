@@ -50,7 +50,7 @@ def test_the_registered_filter_decodes_what_h5jet_wrote(name):
         written, theirs = [], 0
         for chunk, stored in zip(chunks, encode(chunks), strict=True):
             if stored is None:
-                assert name.startswith(("lzf", "blosc")), chunk.name
+                assert name.startswith(("lzf", "blosc-")), chunk.name
                 # Blosc skips the bit shuffle on a block that is not whole groups of 8, and h5jet does not.
                 unshuffled = name.endswith("-2") and inputs[chunk.name].size % 8
                 assert unshuffled or len(chunk.stored) > 0.95 * len(chunk.plain), chunk.name
@@ -123,6 +123,17 @@ def test_accepts_only_the_blosc2_frames_that_the_registered_filter_does(name):
     assert 0 < len(accepted) < len(damaged) / 2
     for case, plain in accepted:
         assert registered_decode("blosc2-lz4-1", SMALL[name], case.stored) == plain
+
+
+@pytest.mark.parametrize("name", [name for name in WRITTEN if name.startswith("blosc2")])
+def test_blosc2_frames_are_laid_out_as_the_registered_filters(name):
+    for size in SIZES:
+        chunks = made(name, size)
+        for chunk, stored in zip(chunks, encode(chunks), strict=True):
+            header = slice(47, int.from_bytes(chunk.stored[11:15]))  # from the element size to the end of the tiling
+            assert chunk.name == "wide" or stored[header] == chunk.stored[header], chunk.name
+            if chunk.name in ("noise", "zeros", "flat-zeros"):
+                assert stored == chunk.stored, chunk.name
 
 
 def test_refuses_a_blosc2_chunk_that_is_both_zeros_and_raw():

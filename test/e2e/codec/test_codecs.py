@@ -69,7 +69,7 @@ def test_h5jet_reads_what_stock_wrote(jet, tmp_path, codec):
 
 
 @pytest.mark.sanitize
-@pytest.mark.parametrize("codec", ["zstd", "lz4", "bitshuffle", "blosc", "lzf"])
+@pytest.mark.parametrize("codec", ["zstd", "lz4", "bitshuffle", "blosc", "lzf", "blosc2"])
 @pytest.mark.slow
 def test_stock_reads_what_h5jet_wrote(jet, tmp_path, codec):
     variants(codec)  # skips here, and not in the child, if there is no plugin
