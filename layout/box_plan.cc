@@ -2,60 +2,9 @@
 
 #include <algorithm>
 
+#include "layout/nest.h"
+
 namespace h5jet::layout {
-namespace {
-
-struct Loop {
-  std::uint64_t count;
-  std::uint64_t chunk_step;
-  std::uint64_t memory_step;
-};
-
-// Nested loops, the innermost first.
-struct Nest {
-  int depth = 0;
-  std::array<Loop, kMaxRank + 1> loops;
-  std::uint64_t chunk_offset = 0;
-  std::uint64_t memory_offset = 0;
-
-  void wrap(const Loop& outer) {
-    if (outer.count == 1) return;
-    if (depth > 0) {
-      Loop& inner = loops[depth - 1];
-      if (outer.chunk_step == inner.count * inner.chunk_step && outer.memory_step == inner.count * inner.memory_step) {
-        inner.count *= outer.count;
-        return;
-      }
-    }
-    loops[depth++] = outer;
-  }
-
-  // False if the share is empty.
-  bool narrow_to(Share share) {
-    if (depth == 0) return share.index == 0;
-    Loop& outer = loops[depth - 1];
-    const std::uint64_t begin = share.begin(outer.count);
-    outer.count = share.end(outer.count) - begin;
-    chunk_offset += begin * outer.chunk_step;
-    memory_offset += begin * outer.memory_step;
-    return outer.count > 0;
-  }
-};
-
-void visit_nest(const Nest& nest, int level, Rows rows, const RowsVisitor& visitor) {
-  if (level < 2) {
-    visitor(rows);
-    return;
-  }
-  const Loop& loop = nest.loops[level];
-  for (std::uint64_t i = 0; i < loop.count; ++i) {
-    visit_nest(nest, level - 1, rows, visitor);
-    rows.chunk.offset += loop.chunk_step;
-    rows.memory.offset += loop.memory_step;
-  }
-}
-
-}  // namespace
 
 Strides packed_strides(const Box& file, std::uint64_t offset) {
   Strides strides;
@@ -129,26 +78,36 @@ Piece BoxPlan::piece(std::size_t index) const {
   return piece;
 }
 
-void BoxPlan::visit(std::size_t index, Share share, const RowsVisitor& visitor) const {
+template <typename Visitor>
+void BoxPlan::visit_nest(std::size_t index, Share share, const Visitor& visitor) const {
   Nest nest;
-  nest.memory_offset = memory_.offset;
+  nest.advance(0, memory_.offset);
   for (int d = box_.rank - 1; d >= 0; --d) {
     const Axis& axis = grid_.axis(d);
     const Slice slice = next_slice(d, index);
-    nest.chunk_offset += (box_.start[d] + (slice.first * box_.step[d]) - (slice.scaled * axis.chunk)) * axis.stride;
-    nest.memory_offset += slice.first * memory_.stride[d];
+    const std::uint64_t start = box_.start[d] + (slice.first * box_.step[d]) - (slice.scaled * axis.chunk);
+    nest.advance(start * axis.stride, slice.first * memory_.stride[d]);
     nest.wrap({.count = slice.count, .chunk_step = box_.step[d] * axis.stride, .memory_step = memory_.stride[d]});
   }
-  if (!nest.narrow_to(share)) return;
-  while (nest.depth < 2) nest.loops[nest.depth++] = {.count = 1, .chunk_step = 1, .memory_step = 1};
+  nest.visit(share, visitor);
+}
 
-  const Loop& along = nest.loops[0];
-  const Loop& across = nest.loops[1];
-  const Rows rows{.length = along.count,
-                  .count = across.count,
-                  .chunk = {.offset = nest.chunk_offset, .step = along.chunk_step, .row_step = across.chunk_step},
-                  .memory = {.offset = nest.memory_offset, .step = along.memory_step, .row_step = across.memory_step}};
-  visit_nest(nest, nest.depth - 1, rows, visitor);
+void BoxPlan::visit(std::size_t index, Share share, const RowsVisitor& visitor) const {
+  visit_nest(index, share, [&](const Stack& stack) { stack.for_each_layer(visitor); });
+}
+
+void BoxPlan::visit_stacks(std::size_t index, Share share, const StackVisitor& visitor) const {
+  visit_nest(index, share, visitor);
+}
+
+std::size_t BoxPlan::interleaved_pieces(std::uint64_t elements) const {
+  std::size_t pieces = 1;
+  for (int d = box_.rank - 1; d > 0; --d) {
+    const std::uint64_t positions = ((grid_.axis(d).chunk - 1) / box_.step[d]) + 1;
+    if (std::min(positions, box_.count[d]) * memory_.stride[d] >= elements) break;
+    pieces *= chunks_[d];
+  }
+  return pieces;
 }
 
 }  // namespace h5jet::layout

@@ -29,6 +29,8 @@ class BoxPlan final : public Plan {
   [[nodiscard]] std::size_t size() const override { return size_; }
   [[nodiscard]] Piece piece(std::size_t index) const override;
   void visit(std::size_t index, Share share, const RowsVisitor& visitor) const override;
+  void visit_stacks(std::size_t index, Share share, const StackVisitor& visitor) const override;
+  [[nodiscard]] std::size_t interleaved_pieces(std::uint64_t elements) const override;
 
  private:
   // The box's positions along one dimension that fall in one chunk.
@@ -40,6 +42,9 @@ class BoxPlan final : public Plan {
 
   // Consumes dimension `d` of a piece's index; call it from the last dimension to the first.
   Slice next_slice(int d, std::size_t& index) const;
+
+  template <typename Visitor>
+  void visit_nest(std::size_t index, Share share, const Visitor& visitor) const;
 
   const Grid& grid_;
   const Box& box_;

@@ -19,9 +19,14 @@ struct Part {
   void visit(const Visitor& visitor) const {
     plan.visit(index, share, std::cref(visitor));
   }
+  template <typename Visitor>
+  void visit_stacks(const Visitor& visitor) const {
+    plan.visit_stacks(index, share, std::cref(visitor));
+  }
 };
 
 void scatter(const Rows& rows, const record::Conversion& conversion, const std::byte* chunk, std::byte* memory);
+void scatter(const Stack& stack, const record::Conversion& conversion, const std::byte* chunk, std::byte* memory);
 void gather(const Part& part, const record::Conversion& conversion, const std::byte* memory, std::byte* chunk);
 
 // As `scatter` from a chunk in which every element is `element`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "connector/describe/index_lists.h"
 #include "connector/host/errors.h"
 #include "layout/run_plan.h"
 
@@ -54,6 +55,24 @@ std::optional<Reason> run_windows(Context& context, const layout::Grid& grid, co
   return std::nullopt;
 }
 
+// False if the selections make no ListPlan, or one that the budget has no room for. Otherwise runs it.
+bool run_lists(Context& context, const layout::Grid& grid, const describe::Selections& selections,
+               const PlanRunner& run, std::optional<Reason>& refusal) {
+  cache::Reservation reservation;
+  const auto reserve = [&](std::size_t bytes) {
+    return reservation.bytes() + bytes <= context.cache().budget() / kWindowDivisor &&
+           context.cache().reserve(reservation, bytes);
+  };
+  const host::ErrorStackGuard error_guard(context.h5());
+  const auto lists = describe::describe_index_lists(context.h5(), selections.file, std::cref(reserve));
+  if (!lists) return false;
+  const auto strides =
+      layout::matching_strides(layout::shape_of(*lists), selections.memory.box, selections.memory.extent);
+  if (!strides || !reserve(layout::ListPlan::footprint(grid, *lists))) return false;
+  refusal = run(layout::ListPlan(grid, *lists, *strides), nullptr);
+  return true;
+}
+
 }  // namespace
 
 std::optional<Reason> run_plans(Context& context, const layout::Grid& grid, const describe::Selections& selections,
@@ -64,6 +83,8 @@ std::optional<Reason> run_plans(Context& context, const layout::Grid& grid, cons
       return run(layout::BoxPlan(grid, file.box, *strides), &file.box);
     }
   }
+  std::optional<Reason> refusal;
+  if (!file.is_box && memory.is_box && run_lists(context, grid, selections, run, refusal)) return refusal;
   return run_windows(context, grid, selections, direction, run);
 }
 

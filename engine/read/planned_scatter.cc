@@ -6,6 +6,7 @@
 #include "codec/shuffle.h"
 #include "layout/scatter.h"
 #include "layout/streaming.h"
+#include "layout/tiles.h"
 
 namespace h5jet::engine {
 
@@ -28,21 +29,36 @@ Piece PlannedScatter::piece(std::size_t index) const {
           .whole = piece.elements == readable && conversion_.reads_whole_source()};
 }
 
-template <typename Write>
-void PlannedScatter::write_piece(std::size_t index, Share share, const Write& write) const {
-  layout::Part{plan_, index, share}.visit([&](const layout::Rows& rows) {
-    streams_ ? layout::stream_rows(rows, conversion_.target_size(), buffer_, std::cref(write)) : write(rows, buffer_);
+bool PlannedScatter::has_short_rows(const layout::Stack& stack) const {
+  return layout::has_short_rows(stack, std::max(conversion_.source_size(), conversion_.target_size()));
+}
+
+template <typename WriteShort, typename Write>
+void PlannedScatter::write_piece(std::size_t index, Share share, const WriteShort& write_short,
+                                 const Write& write) const {
+  layout::Part{plan_, index, share}.visit_stacks([&](const layout::Stack& stack) {
+    if (has_short_rows(stack)) {
+      write_short(stack);
+      return;
+    }
+    stack.for_each_layer([&](const layout::Rows& rows) {
+      streams_ ? layout::stream_rows(rows, conversion_.target_size(), buffer_, std::cref(write)) : write(rows, buffer_);
+    });
   });
 }
 
 void PlannedScatter::copy(std::size_t index, Share share, std::byte* chunk) const {
-  write_piece(index, share,
-              [&](const layout::Rows& rows, std::byte* memory) { layout::scatter(rows, conversion_, chunk, memory); });
+  write_piece(
+      index, share, [&](const layout::Stack& stack) { layout::scatter(stack, conversion_, chunk, buffer_); },
+      [&](const layout::Rows& rows, std::byte* memory) { layout::scatter(rows, conversion_, chunk, memory); });
 }
 
 void PlannedScatter::copy_shuffled(std::size_t index, Share share, const std::byte* planes) const {
   const std::size_t size = format_.element_size;
-  write_piece(index, share, [&](const layout::Rows& rows, std::byte* memory) {
+  const auto write_short = [&](const layout::Stack& stack) {
+    layout::for_each_tile(stack, size, [&](const layout::Stack& tile) { copy_shuffled_tile(tile, planes); });
+  };
+  write_piece(index, share, write_short, [&](const layout::Rows& rows, std::byte* memory) {
     if (!conversion_.is_identity() || rows.chunk.step != 1 || rows.memory.step != 1) {
       convert_shuffled(rows, planes, memory);
       return;
@@ -55,6 +71,32 @@ void PlannedScatter::copy_shuffled(std::size_t index, Share share, const std::by
                       .out_stride = rows.memory.row_step * size},
                      memory + (rows.memory.offset * size));
   });
+}
+
+void PlannedScatter::copy_shuffled_tile(const layout::Stack& stack, const std::byte* planes) const {
+  alignas(kCacheLine) layout::Tile tile;
+  const std::size_t size = format_.element_size;
+  std::byte* next = tile.data();
+  const auto append = [&](std::uint64_t first, std::uint64_t length, std::uint64_t count, std::uint64_t step) {
+    codec::unshuffle(planes, grid_.chunk_elements(), size,
+                     {.first = first, .length = length, .rows = count, .row_step = step, .out_stride = length * size},
+                     next);
+    next += length * count * size;
+  };
+  if (layout::is_packed_in_chunk(stack)) {
+    append(stack.rows.chunk.offset, stack.elements(), 1, 0);
+  } else {
+    stack.for_each_layer([&](const layout::Rows& rows) {
+      const layout::Placement& from = rows.chunk;
+      if (from.step == 1) {
+        append(from.offset, rows.length, rows.count, from.row_step);
+        return;
+      }
+      for (std::uint64_t row = 0; row < rows.count; ++row)
+        append(from.offset + (row * from.row_step), 1, rows.length, from.step);
+    });
+  }
+  layout::scatter(layout::with_packed_chunk(stack), conversion_, tile.data(), buffer_);
 }
 
 // Through a tile that stays in the first-level cache.
@@ -99,6 +141,10 @@ ByteRange PlannedScatter::span(std::size_t index) const {
     last = std::max(last, place.offset + ((rows.count - 1) * place.row_step) + ((rows.length - 1) * place.step));
   });
   return {.offset = first * format_.element_size, .size = (last - first + 1) * format_.element_size};
+}
+
+std::size_t PlannedScatter::interleaved_pieces() const {
+  return plan_.interleaved_pieces(4 * kCacheLine / conversion_.target_size());
 }
 
 // While no chunk at all is allocated, HDF5 clears the members of the buffer that the file lacks, and does not

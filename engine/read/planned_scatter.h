@@ -20,12 +20,16 @@ class PlannedScatter final : public Scatter {
   void copy_shuffled(std::size_t index, Share share, const std::byte* planes) const override;
   [[nodiscard]] std::byte* destination(std::size_t index) const override;
   [[nodiscard]] ByteRange span(std::size_t index) const override;
+  [[nodiscard]] std::size_t interleaved_pieces() const;
   [[nodiscard]] bool can_fill() const override;
   void fill(std::size_t index) const override;
 
  private:
-  template <typename Write>
-  void write_piece(std::size_t index, Share share, const Write& write) const;
+  [[nodiscard]] bool has_short_rows(const layout::Stack& stack) const;
+  // `write_short` takes the stacks of short rows, and `write` all other rows.
+  template <typename WriteShort, typename Write>
+  void write_piece(std::size_t index, Share share, const WriteShort& write_short, const Write& write) const;
+  void copy_shuffled_tile(const layout::Stack& stack, const std::byte* planes) const;
   void convert_shuffled(const layout::Rows& rows, const std::byte* planes, std::byte* memory) const;
 
   const layout::Grid& grid_;

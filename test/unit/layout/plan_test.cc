@@ -8,6 +8,7 @@
 #include <set>
 
 #include "layout/box_plan.h"
+#include "layout/list_plan.h"
 #include "layout/run_plan.h"
 #include "layout/scatter.h"
 
@@ -141,7 +142,7 @@ void check_copies(const Plan& plan, const Pairs& pairs, std::size_t chunk_elemen
       expected[2][in_memory] = source[0];
     }
     const Part part{.plan = plan, .index = index};
-    part.visit([&](const Rows& rows) { scatter(rows, copy, bytes(source), bytes(copied[0])); });
+    part.visit_stacks([&](const Stack& stack) { scatter(stack, copy, bytes(source), bytes(copied[0])); });
     gather(part, copy, bytes(source), bytes(copied[1]));
     scatter_repeated(part, copy, bytes(source), bytes(copied[2]));
     ASSERT_EQ(copied, expected);
@@ -174,6 +175,70 @@ TEST_F(Plans, BoxesMatchTheModel) {
     if (round % 4 == 0) check_copies(plan, expected, grid.chunk_elements(), places.back() + 2);
   }
   EXPECT_GT(unmatched, 0);
+}
+
+TEST_F(Plans, ListsMatchTheModel) {
+  for (int round = 0; round < 2000; ++round) {
+    SCOPED_TRACE(round);
+    const Grid grid = random_grid();
+    IndexLists lists(grid.rank());
+    Numbers file{0};
+    for (int d = 0; d < grid.rank(); ++d) {
+      const std::uint64_t extent = grid.axis(d).extent;
+      const std::uint64_t longest = between(0, 1) == 0 ? 1 : extent;
+      for (std::uint64_t start = between(0, extent / 2); start < extent; start += between(0, 2)) {
+        lists[d].push_back({.start = start, .length = between(1, std::min(longest, extent - start))});
+        start += lists[d].back().length;
+      }
+      for (const std::uint64_t outer : std::exchange(file, {})) {
+        for (const layout::Run& run : lists[d]) {
+          for (std::uint64_t i = 0; i < run.length; ++i) file.push_back((outer * extent) + run.start + i);
+        }
+      }
+    }
+    const Box shape = shape_of(lists);
+    Coordinates extent{};
+    bool simple = false;
+    const Box memory = random_memory(shape, extent, simple);
+    if (!simple) continue;
+    const Strides strides = matching_strides(shape, memory, extent).value();
+    const Numbers places = elements_of(memory, extent);
+    const Pairs expected = model(grid, file, places);
+    const ListPlan plan(grid, lists, strides);
+    for (const std::size_t shares : {std::uint64_t{1}, between(2, 9)}) {
+      Pairs pairs;
+      collect(plan, shares, pairs);
+      for (auto& [chunk, found] : pairs) std::ranges::sort(found);  // a list plan goes box by box
+      ASSERT_EQ(pairs, expected) << shares;
+    }
+    if (round % 4 == 0) check_copies(plan, expected, grid.chunk_elements(), places.back() + 2);
+  }
+}
+
+TEST_F(Plans, AListOfWholeImagesCostsTheSameWhateverTheirSize) {
+  const Grid grid = Grid::make({{.extent = 90, .maxdim = 90, .chunk = 1},
+                                {.extent = 4000, .maxdim = 4000, .chunk = 4000},
+                                {.extent = 3, .maxdim = 3, .chunk = 3}})
+                        .value();
+  const IndexLists lists{{{.start = 2, .length = 1}, {.start = 7, .length = 2}}, {{.length = 4000}}, {{.length = 3}}};
+  const Strides strides = packed_strides(shape_of(lists), 0);
+  Numbers lengths;
+  ListPlan(grid, lists, strides).visit(1, {}, [&](const Rows& rows) { lengths.push_back(rows.length); });
+  EXPECT_EQ(lengths, Numbers{12000});
+  EXPECT_LT(ListPlan::footprint(grid, lists), 1000U);
+}
+
+TEST_F(Plans, PiecesAreInterleavedUpToTheFirstLongStretch) {
+  const Grid grid = Grid::make({{.extent = 100, .maxdim = 100, .chunk = 10},
+                                {.extent = 64, .maxdim = 64, .chunk = 8},
+                                {.extent = 3, .maxdim = 3, .chunk = 1}})
+                        .value();
+  const Box box{.rank = 3, .start = {0, 0, 0}, .step = {1, 1, 1}, .count = {100, 64, 3}};
+  const Strides strides = packed_strides(box, 0);
+  const BoxPlan plan(grid, box, strides);
+  EXPECT_EQ(plan.interleaved_pieces(1), 1U);
+  EXPECT_EQ(plan.interleaved_pieces(24), 3U);
+  EXPECT_EQ(plan.interleaved_pieces(25), 24U);
 }
 
 TEST_F(Plans, RunsMatchTheModelInWindowsOfAnySize) {
