@@ -82,7 +82,7 @@ Blocking FrameEncoder::blocking_of(std::size_t plain_bytes) const noexcept {
 
 // Sizes that no input of up to `plain_bytes` exceeds. One just under 32 KiB is a single block at any level.
 Blocking FrameEncoder::upper_bound(std::size_t plain_bytes) const noexcept {
-  const Blocking tiled = tiled_.value_or(Blocking{});
+  const Blocking tiled = tiled_ && array_bytes_ <= plain_bytes ? *tiled_ : Blocking{};
   return {.block_bytes = std::max(
               {block_bytes(plain_bytes, settings_.shuffle), std::min(plain_bytes, 32 * kKiB), tiled.block_bytes}),
           .plain_bytes = std::max(plain_bytes, tiled.plain_bytes)};

@@ -55,6 +55,18 @@ def test_products_of_lists_and_selections_that_nearly_are(compare, tmp_path):
     run.assert_reads_served(len(run.value))
 
 
+def read_many_blocks(path):
+    with h5py.File(path) as f:
+        space = f["x"].id.get_space()
+        space.select_hyperslab((1,), (20_000,), (5,), (2,))
+        return read_prefilled(f["x"], space, h5s.create_simple((40_000,)))
+
+
+def test_lists_too_long_for_the_budget_are_served_in_windows(compare, tmp_path):
+    path = make_file(tmp_path / "input.h5", sample(100_000), (1000,))
+    compare(read_many_blocks, path, options="budget=1MiB").assert_reads_served(1)
+
+
 def use_lists():
     picks = [0, 1, 2, 5, 7, 9, 12, 13]
     parts = [np.s_[picks], np.s_[:, picks], np.s_[..., picks], np.s_[3:20:4, picks, 1::3], np.s_[6, 2, picks]]
