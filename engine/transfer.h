@@ -46,6 +46,9 @@ class Scatter : public Transfer {
   // The bytes of the chunk from the first that the piece uses to the last.
   [[nodiscard]] virtual ByteRange span(std::size_t index) const = 0;
 
+  // The pieces fall into groups of this many that write to the same cache lines.
+  [[nodiscard]] virtual std::size_t interleaved_pieces() const { return 1; }
+
   // For a chunk that is not allocated.
   [[nodiscard]] virtual bool can_fill() const = 0;
   virtual void fill(std::size_t index) const = 0;

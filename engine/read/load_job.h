@@ -28,6 +28,7 @@ struct Step {
   Origin origin;
   Target target;
   std::optional<PieceCopy> then_copy;  // between the program and a target that is kept
+  bool joins_previous = false;         // it writes to the same cache lines, so one thread should do both
 };
 
 class LoadJob final : public cache::PendingLoad {

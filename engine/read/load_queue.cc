@@ -14,7 +14,7 @@ constexpr std::size_t kMostHolds = 2048;
 
 std::optional<Reason> LoadQueue::add(const Array& array, const Step& step, Hold hold) {
   // A full job waits for the next step, so that a call of one job never involves a worker.
-  if (open_.job && (open_.job->full() || open_.array != &array)) start_open_job();
+  if (open_.job && ((open_.job->full() && !step.joins_previous) || open_.array != &array)) start_open_job();
   if (!open_.job) open_ = {.array = &array, .job = std::make_unique<LoadJob>(runtime_, array)};
   if (hold.pin) open_.holds.emplace_back();  // first, so that no step is ever without its hold
   const LoadJob::Added added = open_.job->add(step, array.index());

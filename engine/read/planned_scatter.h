@@ -20,7 +20,7 @@ class PlannedScatter final : public Scatter {
   void copy_shuffled(std::size_t index, Share share, const std::byte* planes) const override;
   [[nodiscard]] std::byte* destination(std::size_t index) const override;
   [[nodiscard]] ByteRange span(std::size_t index) const override;
-  [[nodiscard]] std::size_t interleaved_pieces() const;
+  [[nodiscard]] std::size_t interleaved_pieces() const override;
   [[nodiscard]] bool can_fill() const override;
   void fill(std::size_t index) const override;
 

@@ -10,11 +10,24 @@ cache::Cache::Use use_of(const Piece& piece, float w0) {
   return {.used_bytes = piece.bytes, .pass_bytes = piece.pass_bytes, .w0 = w0};
 }
 
+// How many consecutive pieces go into one job, so that two threads do not take turns at the same cache lines. Groups
+// must be small and many, or threads would be left idle.
+std::size_t pieces_kept_together(const ReadPart& part, std::size_t threads) {
+  constexpr std::size_t kGroupsPerThread = 4;
+  const std::size_t group = part.scatter.interleaved_pieces();
+  const bool many = part.scatter.size() / group >= kGroupsPerThread * threads;
+  return many && group <= kMiB / part.array.chunk_bytes() ? group : 1;
+}
+
 // The locate stage for one part: turns each piece into a step.
 class Locator {
  public:
-  Locator(cache::Cache& cache, LoadQueue& queue, ReadPart& part)
-      : cache_(cache), queue_(queue), part_(part), array_(part.array) {}
+  Locator(Runtime& runtime, LoadQueue& queue, ReadPart& part)
+      : cache_(runtime.cache()),
+        queue_(queue),
+        part_(part),
+        array_(part.array),
+        group_(pieces_kept_together(part, runtime.cpu_workers().threads())) {}
 
   std::optional<Reason> run();
 
@@ -39,6 +52,7 @@ class Locator {
   LoadQueue& queue_;
   ReadPart& part_;
   Array& array_;
+  std::size_t group_;
 
   // The piece at hand.
   std::size_t index_ = 0;
@@ -162,7 +176,7 @@ std::optional<Reason> Locator::add_fill(Hold hold, Counter counter) {
 }
 
 std::optional<Reason> Locator::add(const Step::Origin& origin, const Step::Target& target, Hold hold, Counter counter) {
-  Step step{.chunk = piece_.chunk, .origin = origin, .target = target};
+  Step step{.chunk = piece_.chunk, .origin = origin, .target = target, .joins_previous = index_ % group_ != 0};
   if (!std::holds_alternative<UncachedPiece>(target))
     step.then_copy.emplace(PieceCopy{part_.scatter, index_, piece_.bytes});
   const std::optional<Reason> refusal = queue_.add(array_, step, std::move(hold));
@@ -200,7 +214,7 @@ std::optional<Reason> read(Runtime& runtime, std::span<ReadPart> parts) {
   if (parts.size() == 1 && parts[0].scatter.size() == 1 && read_from_memory(runtime, parts[0])) return std::nullopt;
   LoadQueue queue(runtime);
   for (ReadPart& part : parts) {
-    if (const std::optional<Reason> refusal = Locator(runtime.cache(), queue, part).run()) return refusal;
+    if (const std::optional<Reason> refusal = Locator(runtime, queue, part).run()) return refusal;
   }
   return queue.finish_all() ? std::nullopt : std::optional(Reason::bad_chunk);
 }
