@@ -39,6 +39,24 @@ bool Slab::intersects(const Slab& other) const {
   return false;
 }
 
+Hyperslab hyperslab_of(const Box& box) {
+  Hyperslab hyperslab;
+  for (int d = 0; d < box.rank; ++d) hyperslab.push_back(*Slab::make(box.start[d], box.step[d], box.count[d], 1));
+  return hyperslab;
+}
+
+Hyperslab all_of(const Grid& grid) {
+  Hyperslab all;
+  for (int d = 0; d < grid.rank(); ++d) all.push_back(Slab::whole(grid.axis(d).extent));
+  return all;
+}
+
+bool lies_inside(const Hyperslab& hyperslab, const Grid& grid) {
+  bool inside = static_cast<int>(hyperslab.size()) == grid.rank();
+  for (int d = 0; inside && d < grid.rank(); ++d) inside = hyperslab[d].last() < grid.axis(d).extent;
+  return inside;
+}
+
 std::optional<std::uint64_t> elements_of(const Hyperslab& hyperslab) {
   std::uint64_t elements = 1;
   for (const Slab& slab : hyperslab) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "layout/extent.h"
+#include "layout/grid.h"
 
 namespace h5jet::layout {
 
@@ -49,6 +49,12 @@ class Slab {
 };
 
 using Hyperslab = std::vector<Slab>;
+
+Hyperslab hyperslab_of(const Box& box);
+// Every element of a grid that has any.
+Hyperslab all_of(const Grid& grid);
+// Also false if the ranks differ.
+bool lies_inside(const Hyperslab& hyperslab, const Grid& grid);
 
 // Empty if the number overflows.
 std::optional<std::uint64_t> elements_of(const Hyperslab& hyperslab);

@@ -1,6 +1,5 @@
 #include "connector/dataset/native_io.h"
 
-#include "connector/dataset/commit.h"
 #include "connector/dataset/room.h"
 
 namespace h5jet::dataset {
@@ -9,12 +8,6 @@ void NativeIo::before_native_transfer(const Request& request, Reason /*reason*/)
   if (request.direction == Direction::kRead) return;
   if (!context_.write_behind().empty()) secure_room_before_native_write(context_, file_, request);
   file_.writes.note_write();
-}
-
-void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
-  NativeIo::before_native_transfer(request, reason);
-  commit_everything(context(), context().native(request.handle).object());
-  if (request.direction == Direction::kWrite) invalidate();
 }
 
 }  // namespace h5jet::dataset

@@ -74,6 +74,15 @@
   X(H5Pget_buffer, kTransferProperties)             \
   X(H5Pget_data_transform, kTransferProperties)     \
   X(H5Pget_type_conv_cb, kTransferProperties)       \
+  X(H5Pget_virtual_count, kVirtual)                 \
+  X(H5Pget_virtual_dsetname, kVirtual)              \
+  X(H5Pget_virtual_filename, kVirtual)              \
+  X(H5Pget_virtual_prefix, kVirtual)                \
+  X(H5Pget_virtual_srcspace, kVirtual)              \
+  X(H5Pget_virtual_vspace, kVirtual)                \
+  X(H5Pset_chunk_cache, kVirtual)                   \
+  X(H5Scopy, kVirtual)                              \
+  X(H5Soffset_simple, kVirtual)                     \
   X(H5allocate_memory, kFilterTrials)               \
   X(H5FDclose, kReclaim)                            \
   X(H5FDopen, kReclaim)                             \
@@ -128,6 +137,7 @@ enum class Feature : std::uint8_t {
   kConversions,
   kIrregularSelections,
   kTransferProperties,  // calls with a dxpl other than the default
+  kVirtual,             // reads of virtual datasets
   kFilterTrials,        // filters that are not built into HDF5
   kReclaim,
   kProbes,
@@ -184,6 +194,11 @@ class Api {
   Function<void()> find_filter;                        // H5Z_find, whose signatures filter_table.cc knows
   Function<std::size_t(void*)> hold_vol_object;        // H5VL_object_inc_rc
   Function<herr_t(const void*)> flush_layout_to_dcpl;  // H5D_flush_layout_to_dcpl, from HDF5 2
+  // H5F_prefix_open_file and H5F_efc_close. Call them only under `Capabilities::opens_source_files`.
+  Function<herr_t(bool may_be_missing, void** file, void* parent, int prefix_kind, const char* prefix, const char* name,
+                  unsigned intent, hid_t fapl)>
+      search_for_file;
+  Function<herr_t(void* parent, void* file)> release_found_file;
 
  private:
   void find_public(void* library) noexcept;

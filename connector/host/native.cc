@@ -194,6 +194,43 @@ void* NativeFile::driver_handle(hid_t fapl) const {
   return file_optional(*this, H5VL_NATIVE_FILE_GET_VFD_HANDLE, &details) ? handle : nullptr;
 }
 
+void* NativeFile::open_dataset(const char* path, hid_t dapl) const {
+  const OwnContext context(library.h5);
+  if (!context || pointer == nullptr) return nullptr;
+  const H5VL_loc_params_t location = self(H5I_FILE);
+  return library.native->dataset_cls.open(pointer, &location, path, dapl, library.default_transfer, nullptr);
+}
+
+bool NativeFile::lacks_link(const char* path) const {
+  const OwnContext context(library.h5);
+  H5VL_loc_params_t location{.obj_type = H5I_FILE, .type = H5VL_OBJECT_BY_NAME};
+  location.loc_data.loc_by_name = {.name = path, .lapl_id = H5P_DEFAULT};
+  bool exists = true;
+  H5VL_link_specific_args_t arguments{.op_type = H5VL_LINK_EXISTS};
+  arguments.args.exists.exists = &exists;
+  return context && pointer != nullptr &&
+         library.native->link_cls.specific(pointer, &location, &arguments, library.default_transfer, nullptr) >= 0 &&
+         !exists;
+}
+
+// Not the native connector's `open`: its `close` fails for a writable file that is open twice and has no identifier.
+std::optional<NativeFile> NativeFile::open_source_file(const char* name, const char* prefix, hid_t fapl) const {
+  constexpr int kVirtualPrefix = 0;  // H5F_PREFIX_VDS
+  const std::optional<unsigned> flags = intent();
+  const OwnContext context(library.h5);
+  void* found = nullptr;
+  if (!library.capabilities.opens_source_files || !flags || !context ||
+      library.h5.search_for_file(true, &found, pointer, kVirtualPrefix, prefix, name, *flags, fapl) < 0) {
+    return std::nullopt;
+  }
+  return NativeFile{.library = library, .pointer = found};
+}
+
+void NativeFile::release_source_file(const NativeFile& source) const {
+  const OwnContext context(library.h5);
+  library.h5.release_found_file(pointer, source.pointer);
+}
+
 // Not H5VL_OBJECT_GET_FILE, which sets H5F_t::id_exists, so that the file would never close.
 NativeFile NativeDataset::file() const {
   return {.library = library, .pointer = library.probes.file_of(library, pointer)};
@@ -227,6 +264,8 @@ hid_t NativeDataset::borrowed_dcpl() const {
     return H5I_INVALID_HID;
   return h5.inner->object(shared.dcpl, H5I_GENPROP_LST) != nullptr ? shared.dcpl : H5I_INVALID_HID;
 }
+
+hid_t NativeDataset::copy_dapl() const { return dataset_property(*this, H5VL_DATASET_GET_DAPL); }
 
 hid_t NativeDataset::space() const { return dataset_property(*this, H5VL_DATASET_GET_SPACE); }
 

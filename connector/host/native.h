@@ -56,6 +56,17 @@ struct NativeFile {
   [[nodiscard]] bool may_have_cache_image() const;  // of the metadata cache; true if that cannot be found out
   [[nodiscard]] bool has_mpi_atomicity() const;     // true for any MPI-IO file, whether the mode is on or off
   [[nodiscard]] void* driver_handle(hid_t fapl) const;
+
+  // As H5Dopen2 from the root group. Null if that fails.
+  [[nodiscard]] void* open_dataset(const char* path, hid_t dapl) const;
+  // True only if H5Lexists succeeds, and finds no link.
+  [[nodiscard]] bool lacks_link(const char* path) const;
+
+  // Looks for a source file of one of this file's virtual datasets with HDF5's own search, and opens it with this
+  // file's intent. Empty on an error; a null pointer if it is missing, or no descriptor is free. After
+  // `release_source_file` it stays open as long as one of its objects.
+  [[nodiscard]] std::optional<NativeFile> open_source_file(const char* name, const char* prefix, hid_t fapl) const;
+  void release_source_file(const NativeFile& source) const;
 };
 
 struct NativeDataset {
@@ -68,6 +79,7 @@ struct NativeDataset {
   // H5D_shared_t::dcpl_id, or a negative identifier. Do not change or close it, or ask it for the fill value. It is
   // complete only if its layout is H5D_CHUNKED. This saves H5Dget_create_plist, which costs half of a tiny read.
   [[nodiscard]] hid_t borrowed_dcpl() const;
+  [[nodiscard]] hid_t copy_dapl() const;
   [[nodiscard]] hid_t space() const;
   [[nodiscard]] hid_t type() const;
   // As H5Dget_offset: from the start of the file. Empty unless the dataset is contiguous and allocated.

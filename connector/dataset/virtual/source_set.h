@@ -1,0 +1,104 @@
+// The open sources of one virtual dataset.
+//
+// HDF5 opens a mapping's source when a call first reaches it, and keeps it until the virtual dataset closes. That
+// shows: the file stays locked, and stays readable if it is deleted. So this class does the same, and opens no file
+// that stock HDF5 would not have open. Where HDF5 opens one as well, for a native call, the two share one descriptor.
+//
+// It departs from that near the limit on open files, where HDF5 silently gives fill values. It then closes the sources
+// that it opened last.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "connector/dataset/virtual/source_opener.h"
+
+namespace h5jet::dataset {
+
+class SourceSet {
+ public:
+  struct Source {
+    void* handle = nullptr;  // null once it is closed
+    catalog::DatasetPtr dataset;
+  };
+
+  enum class State : std::uint8_t {
+    kOpen,
+    kMissing,
+    kNeedsRoom,  // call `make_room`, and try again
+    kLeftToHdf5,
+  };
+
+  // The caller has muted HDF5's error printing.
+  SourceSet(Context& context, const catalog::Dataset& parent, const describe::VirtualDataset& description);
+  SourceSet(const SourceSet&) = delete;
+  SourceSet& operator=(const SourceSet&) = delete;
+  ~SourceSet();
+
+  // Call at the start of each read or write. Within one, a name is looked up only once.
+  void begin_call() noexcept { ++call_; }
+
+  // For a mapping that the call reaches.
+  State open(std::size_t mapping);
+  // Closes some sources, so nothing may be reading them.
+  void make_room() noexcept;
+
+  // These are for a mapping that is open.
+  [[nodiscard]] const Source& source(std::size_t mapping) const { return *bindings_[mapping].source; }
+  // What it selects in its source, whose grid is given. Null if HDF5 might refuse that.
+  const layout::Hyperslab* selection(std::size_t mapping, const layout::Grid& grid);
+
+  // The likely source of a mapping that no call has reached yet. Null if that would take a file that is not open.
+  const Source* open_ahead(std::size_t mapping);
+
+  // A native call from that time on may have made HDF5 open the sources of the mappings that a box reaches.
+  void note_native_call(const layout::Box& bounds, std::chrono::nanoseconds time);
+
+  // Whether HDF5 could run out of descriptors, so that it matters which sources it has open.
+  [[nodiscard]] bool is_near_descriptor_limit() const;
+  // Closes every source, and has HDF5 open those that it would have open on stock, in the same order.
+  void hand_over(hid_t type) noexcept;
+
+ private:
+  using SourcePtr = std::shared_ptr<Source>;
+
+  // One for each mapping.
+  struct Binding {
+    SourcePtr source;
+    layout::Hyperslab whole_source;  // at the extent that it first had, if the mapping selects all of it
+    bool was_opened = false;
+    std::optional<std::chrono::nanoseconds> first_native_call;
+  };
+
+  // One for each name.
+  struct Lookup {
+    SourcePtr source;  // null if it was missing
+    std::uint64_t call = 0;
+  };
+
+  State look_up(std::size_t name);
+  SourcePtr adopt(void* handle, const describe::SourceName& name);
+  [[nodiscard]] bool may_differ_from_hdf5(const Binding& binding, const Source* found) const;
+  void close_all() noexcept;
+  void close(Source& source) noexcept;
+  void read_one_element(std::size_t mapping, hid_t type) const;
+
+  Context& context_;
+  const catalog::Dataset& parent_;
+  const describe::VirtualDataset& description_;
+  SourceOpener opener_;
+  std::size_t other_files_;  // that the mappings name
+
+  std::uint64_t call_ = 0;
+  std::vector<Binding> bindings_;
+  std::vector<Lookup> lookups_;
+  std::vector<std::size_t> opened_mappings_;  // in order, since the last `hand_over`
+
+  std::unordered_map<const catalog::Dataset*, SourcePtr> open_;
+  std::vector<SourcePtr> in_other_files_;                           // the open ones, in order
+  std::unordered_map<std::string_view, SourcePtr> latest_in_file_;  // by the file's name in the mappings
+};
+
+}  // namespace h5jet::dataset

@@ -1,0 +1,258 @@
+#include "connector/dataset/virtual/virtual_io.h"
+
+#include <set>
+
+#include "base/settings.h"
+#include "connector/dataset/commit.h"
+#include "connector/dataset/open.h"
+#include "connector/dataset/room.h"
+#include "connector/dataset/virtual/rows.h"
+#include "connector/dataset/virtual/source_prefetcher.h"
+#include "connector/dataset/virtual/virtual_read.h"
+#include "connector/describe/transfer.h"
+#include "connector/host/errors.h"
+#include "connector/host/shortcuts.h"
+#include "engine/read/prefault.h"
+
+namespace h5jet::dataset {
+namespace {
+
+// Describing the mappings takes as long as several of HDF5's small reads, each of which visits them all. So it waits
+// until the program has made that many, unless the mappings are few or the read is large.
+constexpr std::size_t kFewMappings = 32;
+constexpr std::size_t kNativeCallsFirst = 8;
+constexpr std::uint64_t kElementsPerMapping = 1024;
+
+// After this many reads that opened a source in vain, h5jet stops opening them.
+constexpr unsigned kMostRefusalsInARow = 16;
+
+// None for H5S_ALL, or if they cannot be found.
+std::optional<layout::Box> bounds_of(const host::Api& h5, hid_t id) {
+  const host::Dataspace space(h5, id);
+  if (!space || space.selected_elements() <= 0) return std::nullopt;
+  layout::Box box;
+  layout::Coordinates last;
+  box.rank = space.extent(last.data());
+  if (!describe::is_projected_plainly(h5, id) || !space.bounds(box.start.data(), last.data())) return std::nullopt;
+  for (int d = 0; d < box.rank; ++d) {
+    box.step[d] = 1;
+    box.count[d] = last[d] - box.start[d] + 1;
+  }
+  return box;
+}
+
+// The mappings that a call reaches, in ascending order. Empty on an error.
+std::optional<std::set<std::size_t>> mappings_reached(const host::Api& h5, const describe::VirtualDataset& description,
+                                                      const describe::Selections& selections) {
+  std::set<std::size_t> reached;
+  if (!selections.file.is_box) {
+    RowCursor rows(h5, description, selections);
+    while (rows.next()) {
+      for (const RowCursor::Stretch& stretch : rows.stretches()) reached.insert(stretch.mapping);
+    }
+    return rows.is_complete() ? std::optional(reached) : std::nullopt;
+  }
+  const layout::Box& box = selections.file.box;
+  const layout::Hyperslab selected = layout::hyperslab_of(box);
+  std::vector<std::size_t> near;
+  description.targets.find(box, near);
+  for (const std::size_t mapping : near) {
+    if (layout::intersect(selected, description.targets[mapping])) reached.insert(mapping);
+  }
+  return reached;
+}
+
+}  // namespace
+
+struct VirtualIo::Served {
+  Served(Context& context, const catalog::Dataset& dataset, describe::VirtualDataset described, hid_t type)
+      : description(std::move(described)),
+        conversions(context, context.types().copy_of(context.h5(), type), context.h5().H5Tget_size(type)),
+        sources(context, dataset, description),
+        prefetcher(context, description, sources) {}
+
+  describe::VirtualDataset description;
+  Conversions conversions;
+  Overlaps overlaps{description.targets};
+  SourceSet sources;
+  SourcePrefetcher prefetcher;
+
+  // For this object's own memory.
+  cache::Reservation state_share;
+  cache::Reservation state_reservation;
+};
+
+VirtualIo::VirtualIo(Context& context, const catalog::Dataset& dataset) : context_(context), dataset_(dataset) {}
+
+// With sources still open, this is a refresh, a resize or the like, and the dataset stays open. HDF5 must then have the
+// sources that it has on stock: H5Drefresh, for one, reloads only those.
+VirtualIo::~VirtualIo() {
+  if (served_ && !dataset_.handles.empty() && !context_.is_closing()) hand_over_sources();
+}
+
+bool VirtualIo::closed() noexcept {
+  served_.reset();
+  return false;
+}
+
+void VirtualIo::hand_over_sources() noexcept {
+  const host::ErrorStackGuard error_guard(context_.h5());
+  served_->sources.hand_over(host::Id(context_.h5(), context_.native(dataset_.handles.front()).type()).get());
+}
+
+std::optional<Reason> VirtualIo::refusal_of_file() const {
+  if (!context_.h5().has(host::Feature::kVirtual)) return Reason::untested_hdf5;
+  if (dataset_.file->description->driver == describe::Driver::kMpi) return Reason::virtual_dataset;
+  const host::NativeFile file = context_.native(dataset_.handles.front()).file();
+  if (const std::optional<Reason> refusal = describe::describe_access(file).refuses_reads) return refusal;
+  // Each H5Drefresh would discard the description, and hand the sources over.
+  if ((file.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) return Reason::swmr;
+  return std::nullopt;
+}
+
+bool VirtualIo::is_worth_describing(const Request& request) const {
+  if (*mapping_count_ <= kFewMappings || calls_before_description_.size() >= kNativeCallsFirst) return true;
+  const host::Dataspace space(context_.h5(), request.file_space);
+  return !space || space.selection_kind() == H5S_SEL_ALL ||
+         static_cast<std::uint64_t>(space.selected_elements()) / kElementsPerMapping >= *mapping_count_;
+}
+
+std::optional<Reason> VirtualIo::describe_if_worthwhile(const Request& request) {
+  if (served_ || refuses_everything_) return refuses_everything_;
+  if (mapping_count_ && !is_worth_describing(request)) return Reason::virtual_dataset;
+  const host::Api& h5 = context_.h5();
+  const host::ErrorStackGuard error_guard(h5);
+  refuses_everything_ = refusal_of_file();
+  if (refuses_everything_) return refuses_everything_;
+
+  // A copy of the dcpl copies every mapping, so HDF5's own list gives their number if it can.
+  const host::NativeDataset native = context_.native(request.handle);
+  std::size_t count = 0;
+  if (!mapping_count_ && h5.H5Pget_virtual_count(native.borrowed_dcpl(), &count) >= 0) mapping_count_ = count;
+  if (mapping_count_ && !is_worth_describing(request)) return Reason::virtual_dataset;
+  const host::Id dcpl(h5, native.copy_dcpl());
+  if (h5.H5Pget_virtual_count(dcpl.get(), &count) < 0) return refuses_everything_ = Reason::virtual_dataset;
+  mapping_count_ = count;
+  if (!is_worth_describing(request)) return Reason::virtual_dataset;
+  return refuses_everything_ = describe(dcpl.get());
+}
+
+std::optional<Reason> VirtualIo::describe(hid_t dcpl) {
+  const host::NativeDataset native = context_.native(dataset_.handles.front());
+  const host::Id type(context_.h5(), native.type());
+  if (!type) return Reason::conversion;
+  auto described = describe::describe_virtual_dataset(native, dcpl, type.get());
+  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
+  auto& description = std::get<describe::VirtualDataset>(described);
+
+  cache::Cache& cache = context_.cache();
+  const std::size_t bytes = description.bytes();
+  if (bytes > cache.state_quota().limit()) return Reason::budget;
+  served_ = std::make_unique<Served>(context_, dataset_, std::move(description), type.get());
+  if (served_->state_share.grow(cache.state_quota(), bytes)) cache.reserve(served_->state_reservation, bytes);
+  for (const NativeCall& call : std::exchange(calls_before_description_, {})) note_native_call(call);
+  return std::nullopt;
+}
+
+std::optional<Reason> VirtualIo::check(const Request& request, ConversionPtr& conversion,
+                                       describe::Selections& selections) {
+  if (request.direction == Direction::kWrite || refusals_in_a_row_ >= kMostRefusalsInARow)
+    return Reason::virtual_dataset;
+  if (const std::optional<Reason> refusal = describe_if_worthwhile(request)) return refusal;
+  conversion = served_->conversions.find(request);
+  if (!conversion || !conversion->suits_this_thread()) return Reason::conversion;
+  if (const auto refusal = describe::refuse_transfer(context_.library(), request.dxpl, *conversion)) return refusal;
+  const host::Api& h5 = context_.h5();
+  const bool selected = request.buffer != nullptr &&
+                        describe::describe_selections(h5, served_->description.grid, request.file_space,
+                                                      request.memory_space, selections) &&
+                        describe::is_projected_plainly(h5, request.file_space) &&
+                        describe::is_projected_plainly(h5, request.memory_space);
+  return selected ? std::nullopt : std::optional(Reason::selection);
+}
+
+std::optional<Reason> VirtualIo::refusal_of(const Request& request) {
+  ConversionPtr conversion;
+  describe::Selections selections;
+  return check(request, conversion, selections);
+}
+
+std::optional<Reason> VirtualIo::transfer(const Request& request) {
+  ConversionPtr conversion;
+  describe::Selections selections;
+  if (const std::optional<Reason> refusal = check(request, conversion, selections)) return refusal;
+
+  if (selections.memory.is_everything()) {
+    engine::prefault(context_.runtime().cpu_workers(),
+                     {static_cast<std::byte*>(request.buffer), selections.memory.elements * conversion->target_size()});
+  }
+  Served& served = *served_;
+  const std::optional<Reason> refusal =
+      VirtualRead(context_, {served.description, served.overlaps, served.sources}, request, selections, *conversion)
+          .run();
+  refusals_in_a_row_ = refusal ? refusals_in_a_row_ + 1 : 0;
+  if (!refusal && selections.file.is_box && settings().read_ahead) served.prefetcher.observe(selections.file.box);
+  return refusal;
+}
+
+void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
+  const bool writes = request.direction == Direction::kWrite;
+  if (writes) {
+    if (!context_.write_behind().empty()) secure_room_before_native_write(context_, *dataset_.file, request);
+    dataset_.file->writes.note_write();
+  }
+  commit_everything(context_, context_.native(request.handle).object());
+  if (writes && !prepare_sources_for_write(request, reason)) context_.note_virtual_write();
+  if (refuses_everything_) return;
+
+  const host::ErrorStackGuard error_guard(context_.h5());
+  note_native_call({.bounds = bounds_of(context_.h5(), request.file_space),
+                    .time = std::chrono::system_clock::now().time_since_epoch()});
+  if (served_ && served_->sources.is_near_descriptor_limit()) hand_over_sources();
+}
+
+// False if it is not certain which datasets the write reaches.
+bool VirtualIo::prepare_sources_for_write(const Request& request, Reason reason) {
+  if (describe_if_worthwhile(request)) return false;
+  const host::Api& h5 = context_.h5();
+  describe::Selections selections;
+  if (!describe::describe_selections(h5, served_->description.grid, request.file_space, request.memory_space,
+                                     selections) ||
+      !describe::is_projected_plainly(h5, request.file_space)) {
+    return false;
+  }
+  const std::optional<std::set<std::size_t>> reached = mappings_reached(h5, served_->description, selections);
+  if (!reached) return false;
+
+  SourceSet& sources = served_->sources;
+  sources.begin_call();
+  // All are opened first, since noting a write to one would cast doubt on the others in its file.
+  std::set<const SourceSet::Source*> written;
+  for (const std::size_t mapping : *reached) {
+    if (sources.open(mapping) != SourceSet::State::kOpen) return false;
+    written.insert(&sources.source(mapping));
+  }
+  for (const SourceSet::Source* source : written) {
+    Request of_source = request;  // its selection tells how much is written at most
+    of_source.handle = source->handle;
+    io_of(context_, *source->dataset)->before_native_transfer(of_source, reason);
+  }
+  return true;
+}
+
+void VirtualIo::note_native_call(const NativeCall& call) {
+  if (!served_) {
+    // Later calls are not kept one by one, if something other than their number holds the description back.
+    if (calls_before_description_.size() < kNativeCallsFirst) {
+      calls_before_description_.push_back(call);
+    } else {
+      calls_before_description_.back().bounds.reset();
+    }
+    return;
+  }
+  const layout::Grid& grid = served_->description.grid;
+  const bool is_bounded = call.bounds && call.bounds->rank == grid.rank();
+  served_->sources.note_native_call(is_bounded ? *call.bounds : grid.box_of(0), call.time);
+}
+
+}  // namespace h5jet::dataset
