@@ -17,11 +17,12 @@
 namespace h5jet::dataset {
 namespace {
 
-// Describing the mappings takes as long as several of HDF5's small reads, each of which visits them all. So it waits
-// until the program has made that many, unless the mappings are few or the read is large.
+// Describing the mappings takes time for each, which a program that reads a little would never get back. So unless they
+// are few, it waits until HDF5 has spent about as long on the program's calls, or would on the present one.
 constexpr std::size_t kFewMappings = 32;
-constexpr std::size_t kNativeCallsFirst = 8;
+// In the time that describing one mapping takes, HDF5 reads this many elements, or visits this many mappings.
 constexpr std::uint64_t kElementsPerMapping = 1024;
+constexpr std::uint64_t kVisitsPerMapping = 16;
 
 // After this many reads that opened a source in vain, h5jet stops opening them.
 constexpr unsigned kMostRefusalsInARow = 16;
@@ -82,7 +83,11 @@ struct VirtualIo::Served {
   cache::Reservation state_reservation;
 };
 
-VirtualIo::VirtualIo(Context& context, const catalog::Dataset& dataset) : context_(context), dataset_(dataset) {}
+VirtualIo::VirtualIo(Context& context, const catalog::Dataset& dataset, hid_t dcpl)
+    : context_(context), dataset_(dataset) {
+  const host::ErrorStackGuard error_guard(context.h5());
+  context.h5().H5Pget_virtual_count(dcpl, &mapping_count_);
+}
 
 // With sources still open, this is a refresh, a resize or the like, and the dataset stays open. HDF5 must then have the
 // sources that it has on stock: H5Drefresh, for one, reloads only those.
@@ -110,38 +115,29 @@ std::optional<Reason> VirtualIo::refusal_of_file() const {
   return std::nullopt;
 }
 
-bool VirtualIo::is_worth_describing(const Request& request) const {
-  if (*mapping_count_ <= kFewMappings || calls_before_description_.size() >= kNativeCallsFirst) return true;
+// An estimate of HDF5's time for a call, as the number of mappings that could be described meanwhile.
+std::uint64_t VirtualIo::work_of(const Request& request) const {
   const host::Dataspace space(context_.h5(), request.file_space);
-  return !space || space.selection_kind() == H5S_SEL_ALL ||
-         static_cast<std::uint64_t>(space.selected_elements()) / kElementsPerMapping >= *mapping_count_;
+  if (!space || space.selection_kind() == H5S_SEL_ALL) return mapping_count_;
+  const std::uint64_t visits = context_.library().capabilities.indexes_mappings ? 0 : mapping_count_;
+  return 1 + (visits / kVisitsPerMapping) + (std::max<hssize_t>(space.selected_elements(), 0) / kElementsPerMapping);
 }
 
 std::optional<Reason> VirtualIo::describe_if_worthwhile(const Request& request) {
   if (served_ || refuses_everything_) return refuses_everything_;
-  if (mapping_count_ && !is_worth_describing(request)) return Reason::virtual_dataset;
-  const host::Api& h5 = context_.h5();
-  const host::ErrorStackGuard error_guard(h5);
+  if (mapping_count_ > kFewMappings && early_work_ + work_of(request) < mapping_count_) return Reason::virtual_dataset;
+  const host::ErrorStackGuard error_guard(context_.h5());
   refuses_everything_ = refusal_of_file();
-  if (refuses_everything_) return refuses_everything_;
-
-  // A copy of the dcpl copies every mapping, so HDF5's own list gives their number if it can.
-  const host::NativeDataset native = context_.native(request.handle);
-  std::size_t count = 0;
-  if (!mapping_count_ && h5.H5Pget_virtual_count(native.borrowed_dcpl(), &count) >= 0) mapping_count_ = count;
-  if (mapping_count_ && !is_worth_describing(request)) return Reason::virtual_dataset;
-  const host::Id dcpl(h5, native.copy_dcpl());
-  if (h5.H5Pget_virtual_count(dcpl.get(), &count) < 0) return refuses_everything_ = Reason::virtual_dataset;
-  mapping_count_ = count;
-  if (!is_worth_describing(request)) return Reason::virtual_dataset;
-  return refuses_everything_ = describe(dcpl.get());
+  if (!refuses_everything_) refuses_everything_ = describe();
+  return refuses_everything_;
 }
 
-std::optional<Reason> VirtualIo::describe(hid_t dcpl) {
+std::optional<Reason> VirtualIo::describe() {
   const host::NativeDataset native = context_.native(dataset_.handles.front());
+  const host::Id dcpl(context_.h5(), native.copy_dcpl());
   const host::Id type(context_.h5(), native.type());
   if (!type) return Reason::conversion;
-  auto described = describe::describe_virtual_dataset(native, dcpl, type.get());
+  auto described = describe::describe_virtual_dataset(native, dcpl.get(), type.get());
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::VirtualDataset>(described);
 
@@ -150,7 +146,7 @@ std::optional<Reason> VirtualIo::describe(hid_t dcpl) {
   if (bytes > cache.state_quota().limit()) return Reason::budget;
   served_ = std::make_unique<Served>(context_, dataset_, std::move(description), type.get());
   if (served_->state_share.grow(cache.state_quota(), bytes)) cache.reserve(served_->state_reservation, bytes);
-  for (const NativeCall& call : std::exchange(calls_before_description_, {})) note_native_call(call);
+  if (early_calls_) note_native_calls(*early_calls_);
   return std::nullopt;
 }
 
@@ -206,8 +202,9 @@ void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
   if (refuses_everything_) return;
 
   const host::ErrorStackGuard error_guard(context_.h5());
-  note_native_call({.bounds = bounds_of(context_.h5(), request.file_space),
-                    .time = std::chrono::system_clock::now().time_since_epoch()});
+  if (!served_) early_work_ += work_of(request);
+  note_native_calls({.bounds = bounds_of(context_.h5(), request.file_space),
+                     .time = std::chrono::system_clock::now().time_since_epoch()});
   if (served_ && served_->sources.is_near_descriptor_limit()) hand_over_sources();
 }
 
@@ -240,19 +237,25 @@ bool VirtualIo::prepare_sources_for_write(const Request& request, Reason reason)
   return true;
 }
 
-void VirtualIo::note_native_call(const NativeCall& call) {
-  if (!served_) {
-    // Later calls are not kept one by one, if something other than their number holds the description back.
-    if (calls_before_description_.size() < kNativeCallsFirst) {
-      calls_before_description_.push_back(call);
-    } else {
-      calls_before_description_.back().bounds.reset();
-    }
-    return;
+void VirtualIo::NativeCalls::include(const NativeCalls& later) {
+  if (!later.bounds || (bounds && bounds->rank != later.bounds->rank)) bounds.reset();
+  for (int d = 0; bounds && d < bounds->rank; ++d) {
+    const std::uint64_t last = std::max(bounds->last(d), later.bounds->last(d));
+    bounds->start[d] = std::min(bounds->start[d], later.bounds->start[d]);
+    bounds->count[d] = last - bounds->start[d] + 1;
   }
-  const layout::Grid& grid = served_->description.grid;
-  const bool is_bounded = call.bounds && call.bounds->rank == grid.rank();
-  served_->sources.note_native_call(is_bounded ? *call.bounds : grid.box_of(0), call.time);
+}
+
+void VirtualIo::note_native_calls(const NativeCalls& calls) {
+  if (served_) {
+    const layout::Grid& grid = served_->description.grid;
+    const bool is_bounded = calls.bounds && calls.bounds->rank == grid.rank();
+    served_->sources.note_native_call(is_bounded ? *calls.bounds : grid.box_of(0), calls.time);
+  } else if (early_calls_) {
+    early_calls_->include(calls);
+  } else {
+    early_calls_ = calls;
+  }
 }
 
 }  // namespace h5jet::dataset

@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <memory>
-#include <vector>
 
 #include "connector/dataset/conversions.h"
 #include "connector/describe/selection.h"
@@ -13,7 +12,8 @@ namespace h5jet::dataset {
 
 class VirtualIo final : public DatasetIo {
  public:
-  VirtualIo(Context& context, const catalog::Dataset& dataset);
+  // `dcpl` is only counted. It may be negative, or not of a virtual layout.
+  VirtualIo(Context& context, const catalog::Dataset& dataset, hid_t dcpl);
   ~VirtualIo() override;
 
   std::optional<Reason> refusal_of(const Request& request) override;
@@ -29,26 +29,32 @@ class VirtualIo final : public DatasetIo {
  private:
   struct Served;
 
-  // What a call that went native could reach.
-  struct NativeCall {
+  // What one or more calls that went native could reach.
+  struct NativeCalls {
+    void include(const NativeCalls& later);
+
     std::optional<layout::Box> bounds;  // none for everything
-    std::chrono::nanoseconds time;
+    std::chrono::nanoseconds time;      // of the first
   };
 
   std::optional<Reason> check(const Request& request, ConversionPtr& conversion, describe::Selections& selections);
   std::optional<Reason> describe_if_worthwhile(const Request& request);
   [[nodiscard]] std::optional<Reason> refusal_of_file() const;
-  [[nodiscard]] bool is_worth_describing(const Request& request) const;
-  std::optional<Reason> describe(hid_t dcpl);
+  [[nodiscard]] std::uint64_t work_of(const Request& request) const;
+  std::optional<Reason> describe();
 
   bool prepare_sources_for_write(const Request& request, Reason reason);
-  void note_native_call(const NativeCall& call);
+  void note_native_calls(const NativeCalls& calls);
   void hand_over_sources() noexcept;
 
   Context& context_;
   const catalog::Dataset& dataset_;
-  std::optional<std::size_t> mapping_count_;
-  std::vector<NativeCall> calls_before_description_;
+  std::size_t mapping_count_ = 0;
+
+  // Until the mappings are described.
+  std::optional<NativeCalls> early_calls_;
+  std::uint64_t early_work_ = 0;  // see `work_of`
+
   std::unique_ptr<Served> served_;  // from the time that the mappings are described
   std::optional<Reason> refuses_everything_;
   unsigned refusals_in_a_row_ = 0;  // of reads that had begun to open sources

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from h5py import h5d, h5f, h5p, h5s, h5t
 
-from harness import libhdf5
+from harness import libhdf5, tool
 
 ROWS, COLUMNS = 4, 50
 
@@ -183,6 +183,23 @@ def test_a_write_invalidates_no_other_dataset(compare):
     assert run.stats["revalidations"] <= 1  # for a file that has only just been written
 
 
+def write_to_unfiltered_sources():
+    with h5py.File("0.h5", "w") as flat, h5py.File("1.h5", "w") as chunked:
+        flat["x"] = values(0)
+        write_source(chunked, "x", values(1), compression=None)
+    with h5py.File("v.h5", "w") as f:
+        data = stack(f, [("0.h5", "x"), ("1.h5", "x")])
+        seen = [data[...]]
+        data[ROWS - 1 : ROWS + 1, 3] = 8
+        return seen, data[...], data[ROWS]
+
+
+def test_writes_that_wait_in_the_buffers_of_hdf5(compare):
+    run = compare(write_to_unfiltered_sources)
+    assert run.stats["reads_served"] >= 1
+    assert run.value[2][3] == 8
+
+
 def write_to_a_lossy_source():
     with h5py.File("v.h5", "w") as f:
         write_source(f, "x", values(0).astype("f4"), scaleoffset=0)
@@ -316,6 +333,16 @@ def test_refresh(compare):
     assert run.value[1][0, 0] == 2
 
 
+def test_a_missing_source_prints_no_error(stock, jet, tmp_path):
+    write_part(tmp_path / "0.h5", 0)
+    with h5py.File(tmp_path / "v.h5", "w") as f:
+        stack(f, [("0.h5", "x"), ("absent.h5", "x"), ("0.h5", "absent")])
+    command = [tool("h5dump"), "--enable-error-stack", tmp_path / "v.h5"]
+    expected, run = stock.run(command), jet.run(command)
+    run.assert_reads_served()
+    assert (run.stdout, run.stderr) == (expected.stdout, expected.stderr)
+
+
 def leave_open_and_fork():
     data = h5py.File(write_stack())["v"]
     libhdf5.call("H5Iinc_ref", data)
@@ -353,8 +380,8 @@ def test_prefetching_crosses_sources(compare, tmp_path):
 
 
 def test_many_mappings_are_described_only_for_a_program_that_goes_on_reading(compare, tmp_path):
-    run = compare(read_frames, write_frames(tmp_path / "v.h5", 100), 30)
-    assert (run.stats["reads_native"], run.stats["reads_served"]) == (8, 22)
+    run = compare(read_frames, write_frames(tmp_path / "v.h5", 40), 40)
+    assert run.reasons["virtual_dataset"] >= 8 and run.stats["reads_served"] >= 1
 
 
 SOURCES = 2000
@@ -401,13 +428,16 @@ def test_more_sources_than_descriptors(stock, jet, many_files):
     assert all(right.all() for right in run.value)
 
 
+WARM_UP = [(0, 50, False)] * 200  # until h5jet has described the mappings
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [
-        [(0, 1, False)] * 8 + [(1500, 1700, False), (0, SOURCES, True), (0, SOURCES, False)],
+        [*WARM_UP, (1500, 1700, False), (0, SOURCES, True), (0, SOURCES, False)],
         [(0, SOURCES, False), (1000, SOURCES, True), (0, 300, True), (0, SOURCES, False)],
-        [(0, 1, False)] * 8 + [(900, 1000, True), (1500, SOURCES, False), (0, SOURCES, True), (800, 1800, False)],
+        [*WARM_UP, (900, 1000, True), (1500, SOURCES, False), (0, SOURCES, True), (800, 1800, False)],
     ],
 )
 def test_native_reads_among_served_ones_lose_no_source(stock, jet, many_files, steps):

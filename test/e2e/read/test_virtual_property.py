@@ -55,7 +55,12 @@ def write_source(rng, file, name, shape):
     dtype = rng.choice(TYPES)
     chunks = tuple(int(rng.integers(1 + size // 5, size + 1)) for size in shape)
     fill = {"fillvalue": 9} if rng.random() < 0.8 else {"fill_time": "never"}
-    data = file.create_dataset(name, shape, dtype, chunks=chunks, compression=1, shuffle=rng.random() < 0.5, **fill)
+    gzip = {"chunks": chunks, "compression": 1}
+    storage = rng.choice([gzip, gzip | {"shuffle": True}, {"chunks": chunks}, {}])
+    if not storage:
+        file[name] = (rng.random(shape) * 200).astype(dtype)
+        return
+    data = file.create_dataset(name, shape, dtype, **storage, **fill)
     first = rng.integers(shape[0]) if rng.random() < 0.2 else 0  # the chunks before it are not allocated
     data[first:] = (rng.random(shape) * 200).astype(dtype)[first:]
 
