@@ -272,9 +272,9 @@ hid_t NativeDataset::space() const { return dataset_property(*this, H5VL_DATASET
 // In the context of the program's call, since only that lets HDF5 give a committed type an identifier.
 hid_t NativeDataset::type() const { return dataset_property(*this, H5VL_DATASET_GET_TYPE); }
 
-void NativeDataset::close() const {
+bool NativeDataset::close() const {
   const OwnContext context(library.h5);
-  library.native->dataset_cls.close(pointer, library.default_transfer, nullptr);
+  return library.native->dataset_cls.close(pointer, library.default_transfer, nullptr) >= 0;
 }
 
 bool NativeDataset::optional(int operation, void* arguments) const {

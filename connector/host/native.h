@@ -86,7 +86,7 @@ struct NativeDataset {
   [[nodiscard]] std::optional<haddr_t> contiguous_offset() const;
   [[nodiscard]] std::optional<hsize_t> storage_size() const;
   [[nodiscard]] std::optional<H5D_chunk_index_t> index_type() const;
-  void close() const;
+  bool close() const;
 
   // 0 for a chunk that is not allocated. `offset` is that of the chunk's first element.
   [[nodiscard]] std::optional<std::size_t> chunk_size(const hsize_t* offset) const;

@@ -1,6 +1,10 @@
 #include "connector/dataset/virtual/source_opener.h"
 
+#include <cstdio>
+
+#include "base/exit_status.h"
 #include "connector/dataset/lifetime.h"
+#include "connector/host/errors.h"
 
 namespace h5jet::dataset {
 
@@ -54,12 +58,16 @@ SourceOpener::Opened SourceOpener::open_in(const host::NativeFile& file, const s
 void SourceOpener::close(void* handle) noexcept {
   // No call of the program's could try this close again, so writes that cannot be stored are reported as lost.
   if (catalog::Handle* entry = context_.catalog().find(handle)) entry->close_refused = true;
+  bool written = true;
   try {
-    before_dataset_close(context_, handle);
+    written = before_dataset_close(context_, handle);
   } catch (const std::exception&) {
     forget_handle(context_, handle);
   }
-  context_.native(handle).close();
+  if (context_.native(handle).close() || !written) return;
+  (void)std::fprintf(stderr, "h5jet: HDF5 could not store the last writes to a source of a virtual dataset: %s\n",
+                     host::innermost_error(context_.h5()));
+  fail_at_exit();
 }
 
 }  // namespace h5jet::dataset

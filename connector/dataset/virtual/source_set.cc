@@ -125,6 +125,8 @@ const SourceSet::Source* SourceSet::open_ahead(std::size_t mapping) {
   const bool has_neighbour = neighbour != latest_in_file_.end() && is_open(neighbour->second);
   if (!has_neighbour && !wanted.is_in_same_file()) return nullptr;
   const host::ErrorStackGuard error_guard(context_.h5());
+  // In a writable file, an open dataset would outlast its deletion.
+  if (context_.native(parent_.handles.front()).file().intent() != 0U) return nullptr;
   const SourceOpener::Opened opened =
       wanted.is_in_same_file() ? opener_.open(wanted) : opener_.open_beside(neighbour->second->handle, wanted.dataset);
   if (opened.handle == nullptr) return nullptr;

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from h5py import h5d, h5f, h5p, h5s, h5t
+from numpy.testing import assert_array_equal
 
 from harness import libhdf5, tool
 
@@ -68,11 +69,7 @@ def search(place):
     dapl.set_virtual_prefix(b"${ORIGIN}/../real/below")
     os.environ["HDF5_VDS_PREFIX"] = "absent:prefix"
     with h5py.File("linked/v.h5") as f:
-        assert_equal(h5py.Dataset(h5d.open(f.id, b"v", dapl))[...], values(order.index(place)))
-
-
-def assert_equal(actual, expected):
-    np.testing.assert_array_equal(actual, expected)
+        assert_array_equal(h5py.Dataset(h5d.open(f.id, b"v", dapl))[...], values(order.index(place)))
 
 
 @pytest.mark.parametrize("place", ["prefix", "real/below", "linked", ".", "real"])
@@ -101,7 +98,7 @@ def test_a_source_stays_open_from_its_first_read_and_a_missing_one_is_tried_agai
     run = compare(change_sources_between_reads)
     run.assert_reads_served(4)
     seen, still_open = run.value
-    assert_equal(seen[-1], np.vstack([values(n) for n in (0, 1, 7, 3)]))
+    assert_array_equal(seen[-1], np.vstack([values(n) for n in (0, 1, 7, 3)]))
     assert not still_open
 
 
@@ -224,11 +221,29 @@ def test_conversion_goes_straight_from_the_source(compare):
     assert (run.value[0, 1], run.value[-1, 1]) == (1.5, -1)
 
 
+def read_records(fill):
+    stored = np.zeros((ROWS, COLUMNS), [("a", "i4"), ("b", "S3")])
+    stored["a"], stored["b"] = values(0), b"xy"
+    wider = np.dtype([("b", "S3"), ("extra", "u1"), ("a", "f8")])
+    with h5py.File("v.h5", "w") as f:
+        layout = h5py.VirtualLayout((ROWS + 1, COLUMNS), stored.dtype)
+        layout[1:] = h5py.VirtualSource(write_source(f, "x", stored))
+        data = f.create_virtual_dataset("v", layout, fillvalue=np.array((5, b"no"), stored.dtype) if fill else None)
+        buffer = np.frombuffer(bytearray(b"\x01" * data.size * wider.itemsize), wider).reshape(data.shape)
+        data.id.read(h5s.ALL, h5s.ALL, buffer)
+        return data[...], data.fields("b")[:2], buffer
+
+
+def test_records_with_other_members(compare):
+    compare(read_records, False).assert_reads_served(3)
+    assert compare(read_records, True).reasons == {"fill": 1}
+
+
 def unusual(kind):
     write_stack()
     with h5py.File("v.h5", "r+") as f:
         if kind == "nested":
-            data = f.create_virtual_dataset("w", _all_of(f["v"]))
+            data = f.create_virtual_dataset("w", view_of(f["v"]))
         elif kind == "compact source":
             dcpl = h5p.create(h5p.DATASET_CREATE)
             dcpl.set_layout(h5d.COMPACT)
@@ -251,7 +266,7 @@ def unusual(kind):
     return result, is_open("v.h5"), is_open("0.h5")
 
 
-def _all_of(dataset):
+def view_of(dataset):
     layout = h5py.VirtualLayout(dataset.shape, dataset.dtype)
     layout[...] = h5py.VirtualSource(".", dataset.name, dataset.shape)
     return layout
