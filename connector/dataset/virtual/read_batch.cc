@@ -7,8 +7,8 @@
 namespace h5jet::dataset {
 namespace {
 
-constexpr std::size_t kBatchDivisor = 16;  // of the budget
-constexpr std::size_t kLargestBatch = 24 * kMiB;
+constexpr std::size_t kPlansDivisor = 16;  // of the budget
+constexpr std::size_t kMostPlanBytes = 24 * kMiB;
 constexpr std::size_t kUnreservedBytes = 4 * kKiB;  // enough for a small read
 constexpr std::size_t kFirstRunCapacity = 8;
 
@@ -44,7 +44,7 @@ bool ReadBatch::account_for(std::size_t bytes) {
   return bytes_ <= covered || context_.cache().reserve(reservation_, bytes_ - covered);
 }
 
-bool ReadBatch::is_full() const { return bytes_ > std::min(context_.cache().budget() / kBatchDivisor, kLargestBatch); }
+bool ReadBatch::is_full() const { return bytes_ > std::min(context_.cache().budget() / kPlansDivisor, kMostPlanBytes); }
 
 bool ReadBatch::add(Member& member, const layout::PlacedBox& placed) {
   auto& boxes = member.boxes_;
