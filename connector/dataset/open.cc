@@ -6,6 +6,7 @@
 #include "connector/dataset/native_io.h"
 #include "connector/dataset/raw/raw_io.h"
 #include "connector/dataset/raw/unfiltered_io.h"
+#include "connector/dataset/virtual/virtual_io.h"
 #include "connector/dataset/vlen/vlen_io.h"
 #include "connector/describe/dataset.h"
 #include "connector/describe/type.h"
@@ -83,7 +84,7 @@ std::shared_ptr<DatasetIo> make_unfiltered_reader(Context& context, catalog::Dat
 
 // For a dataset that has no filtered chunks to serve, and the reason why. A new layout gets its case here.
 std::shared_ptr<DatasetIo> make_other_io(Context& context, catalog::Dataset& dataset, Reason reason, hid_t dcpl) {
-  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, *dataset.file);
+  if (reason == Reason::virtual_dataset) return std::make_shared<VirtualIo>(context, dataset, dcpl);
   if (reason != Reason::not_chunked && reason != Reason::unfiltered)
     return std::make_shared<NativeIo>(context, *dataset.file, reason);
   const std::uint64_t chunk_elements = reason == Reason::unfiltered ? describe::chunk_elements(context.h5(), dcpl) : 0;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr Version kFirstAbsoluteAddresses{1, 14, 4};
 constexpr Version kSecondMajor{2, 0, 0};
+constexpr Version kFirstKnownFileSearch{1, 14, 6};  // earlier ones may have another H5F_prefix_open_file
 constexpr Version kFirstUntested{2, 3, 0};
 
 }  // namespace
@@ -35,11 +36,13 @@ Capabilities decide_capabilities(const Api& h5, const Version& version) noexcept
       .absolute_chunk_addresses = version >= kFirstAbsoluteAddresses,
       .wide_direct_write_size = version >= kSecondMajor,
       .thread_safe = h5.try_lock != nullptr,
+      .indexes_mappings = version >= kSecondMajor,
       .known_error_texts = trusted,
       .private_structures = private_structures,
       .vol_id_is_connector = version >= kSecondMajor,
       .dcpl_lacks_layout = h5.flush_layout_to_dcpl != nullptr,
       .can_hold_vol_objects = private_structures && h5.hold_vol_object != nullptr,
+      .opens_source_files = version >= kFirstKnownFileSearch && h5.search_for_file != nullptr,
   };
 }
 

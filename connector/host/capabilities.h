@@ -33,6 +33,7 @@ struct Capabilities {
   bool absolute_chunk_addresses = false;  // H5Dchunk_iter counts from the start of the file, not of the superblock
   bool wide_direct_write_size = false;    // H5VL_native_dataset_chunk_write_t::size is a size_t, not a uint32_t
   bool thread_safe = false;               // `ApiLock` can take its global lock
+  bool indexes_mappings = false;          // a small read of a virtual dataset does not visit every mapping
   bool known_error_texts = false;         // so `Probes` starts with them
 
   // What may be used of its private parts.
@@ -40,6 +41,7 @@ struct Capabilities {
   bool vol_id_is_connector = false;   // an H5I_VOL identifier stands for an H5VL_connector_t, not for the class itself
   bool dcpl_lacks_layout = false;     // H5D_shared_t::dcpl_id needs `Api::flush_layout_to_dcpl` first
   bool can_hold_vol_objects = false;  // `Api::hold_vol_object`
+  bool opens_source_files = false;    // `Api::search_for_file`
 };
 
 Capabilities decide_capabilities(const Api& h5, const Version& version) noexcept;

@@ -40,11 +40,10 @@ def test_datasets_that_h5jet_leaves_alone(compare, tmp_path):
     assert run.reasons == {
         "not_chunked": 3,
         "unfiltered": 1,
-        "virtual_dataset": 1,
         "variable_length": 2,
         "few_values": 1,
     }
-    assert (run.stats["reads_served"], run.stats["reads_native"]) == (1, 8)
+    assert (run.stats["reads_served"], run.stats["reads_native"]) == (2, 7)
 
 
 def read_with_transfer_properties(path):
