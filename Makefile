@@ -35,6 +35,7 @@ $$($1):
 endef
 $(eval $(call environment,MAIN_ENV,main,environment.yml))
 $(eval $(call environment,HDF5_2_ENV,hdf5-2,package/environments/hdf5-2.yml))
+$(eval $(call environment,APPS_ENV,apps,package/environments/apps.yml))
 $(eval $(call environment,PEERS_ENV,peers,package/environments/peers.yml))
 $(eval $(call environment,FUZZ_ENV,fuzz,package/environments/fuzz.yml))
 $(eval $(call environment,MPI_ENV,mpi,package/environments/mpi.yml))
@@ -64,11 +65,12 @@ dev: $(MAIN_ENV) ## Build into build-dev/ with assertions, one file at a time, a
 	cmake --workflow --preset dev
 	H5JET_BUILD=build-dev $(PYTHON) $(PYTEST) -m 'not slow'
 
-test: build-all $(HDF5_2_ENV) ## Run the unit tests, the end-to-end tests on HDF5 1.14, and the quick ones on HDF5 2
+test: build-all $(HDF5_2_ENV) $(APPS_ENV) ## Run the unit tests, the end-to-end tests on HDF5 1.14, and the quick ones on HDF5 2
 	ctest --preset release
 	H5JET_HDF5_MAJOR=2 LD_PRELOAD=$(ENVS)/hdf5-2/lib/libhdf5.so build/test/connector_test --gtest_filter='Type*:*ObjectHeader*' --gtest_brief=1
 	$(PYTHON) $(PYTEST)
 	$(ENVS)/hdf5-2/bin/python $(PYTEST) -m 'not slow'
+	$(ENVS)/apps/bin/python $(PYTEST) test/e2e/apps
 	@$(MAKE) --no-print-directory test-install
 	$(PYTHON) -m pytest test/e2e/project/readme_commands.py
 

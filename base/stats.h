@@ -28,9 +28,9 @@ namespace h5jet {
 
 // Why a read or write went to the native connector: the keys of `native_reasons`.
 #define H5JET_REASONS(X)                                                                    \
-  X(not_chunked, "the dataset is contiguous or compact, and HDF5 is as fast")               \
-  X(unfiltered, "the dataset's chunks have no filter, and HDF5 is as fast")                 \
-  X(virtual_dataset, "the dataset is virtual")                                              \
+  X(not_chunked, "HDF5 is as fast on this contiguous, compact or unallocated data")         \
+  X(unfiltered, "HDF5 is as fast on these chunks, which have no filter")                    \
+  X(virtual_dataset, "the virtual dataset's mappings or sources are not served")            \
   X(variable_length, "h5jet cannot read these variable-length values or references")        \
   X(few_values, "HDF5 reads these few variable-length values at least as fast")             \
   X(bad_heap, "the heap of variable-length values is damaged or could not be read")         \

@@ -27,11 +27,11 @@ WRITTEN: dict[str, dict[str, Any]] = {
     "lz4": {"shuffle": True, **hdf5plugin.LZ4()},
     "bitshuffle": {**hdf5plugin.Bitshuffle()},
     "blosc": {**hdf5plugin.Blosc()},
+    "blosc2": {**hdf5plugin.Blosc2()},
     "lzf": {"shuffle": True, "compression": "lzf"},
 }
 CODECS: dict[str, dict[str, Any]] = {
     **WRITTEN,
-    "blosc2": {**hdf5plugin.Blosc2()},
     "szip": {"compression": "szip"},
 }
 

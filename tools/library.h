@@ -27,8 +27,6 @@
   X(H5Oget_native_info)            \
   X(H5Oopen)                       \
   X(H5Ovisit3)                     \
-  X(H5Pget_external_count)         \
-  X(H5Pget_userblock)              \
   X(H5Pset_file_image)
 
 namespace h5jet::tools {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cache/buffer.h"
 #include "codec/registry.h"
 #include "connector/describe/dataset.h"
 #include "connector/describe/filter_probe.h"
 #include "connector/describe/type.h"
+#include "connector/describe/virtual_dataset.h"
 #include "tools/format.h"
 #include "tools/progress.h"
 
@@ -47,14 +49,10 @@ std::vector<Filter> filters_of(const Library& h5, hid_t dcpl) {
   return filters;
 }
 
-// Repeats the connector's checks for a read or write whose memory type is the dataset's type.
-std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t dcpl, hid_t space, hid_t type,
-                            std::size_t budget, Survey& dataset) {
-  if (const std::optional<Reason> refusal = describe::refuse_layout(h5, dcpl)) return refusal;
-  if (!dataset.fixed_size) return Reason::variable_length;
-  const auto described = describe::describe_dataset(h5, dcpl, space, type, dataset.element_size);
-  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
-  const auto& description = std::get<describe::Dataset>(described);
+// These repeat the connector's checks for a read or write whose memory type is the dataset's type.
+
+std::optional<Reason> judge_filtered(const Library& h5, describe::FilterProbe& probe,
+                                     const describe::Dataset& description, std::size_t budget, Survey& dataset) {
   const codec::Pipeline pipeline(description.filters, description.chunk_bytes());
   dataset.has_decoder = pipeline.can_decode();
   dataset.refuses_writes = host::decide_capabilities(h5, h5.version).writes
@@ -66,9 +64,49 @@ std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid
   dataset.host_has_filters = support != describe::Support::kNone;
   if (!dataset.host_has_filters && !dataset.has_decoder) return Reason::filter_missing;
   if (support == describe::Support::kDecode && !dataset.refuses_writes) dataset.refuses_writes = Reason::filter_missing;
-  if (!describe::plan_conversion(h5, type, type)) return Reason::conversion;
+  if (dataset.vlen_kind && !dataset.has_decoder) return Reason::filter;
   if (cache::BufferPool::footprint(description.chunk_bytes()) > budget) return Reason::budget;
   return std::nullopt;
+}
+
+std::optional<Reason> judge_virtual(const Library& h5, hid_t id, hid_t dcpl, hid_t type) {
+  const auto described = describe::describe_virtual_dataset(h5, dcpl, type, [&] { return h5.H5Dget_space(id); });
+  const Reason* refusal = std::get_if<Reason>(&described);
+  return refusal != nullptr ? std::optional(*refusal) : std::nullopt;
+}
+
+std::variant<describe::Dataset, Reason> describe_storage(const Library& h5, hid_t id, hid_t dcpl, hid_t space,
+                                                         hid_t type, const Survey& dataset) {
+  constexpr std::size_t kReferenceSize = 16;  // into the heap, with the usual size of addresses
+  const std::size_t size = dataset.fixed_size ? dataset.element_size : kReferenceSize;
+  if (!dataset.chunk.empty())
+    return describe::describe_dataset(h5, dcpl, space, dataset.fixed_size ? type : H5I_INVALID_HID, size);
+  return describe::describe_contiguous(
+      h5, dcpl, space, size, {.offset = h5.H5Dget_offset(id), .size = dataset.stored_bytes, .file_end = HADDR_MAX});
+}
+
+std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid_t id, hid_t dcpl, hid_t space,
+                            hid_t type, std::size_t budget, Survey& dataset) {
+  const std::optional<Reason> layout = describe::refuse_layout(h5, dcpl);
+  if (layout) dataset.kind = layout == Reason::virtual_dataset ? Survey::Kind::kVirtual : Survey::Kind::kUnfiltered;
+  dataset.refuses_writes = layout;
+  if (layout == Reason::virtual_dataset) return judge_virtual(h5, id, dcpl, type);
+  if (!dataset.fixed_size && !dataset.vlen_kind) return Reason::variable_length;
+  const auto described = describe_storage(h5, id, dcpl, space, type, dataset);
+  if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
+  if (dataset.vlen_kind && std::cmp_less(h5.H5Sget_select_npoints(space), describe::kFewestVlenValues))
+    return Reason::few_values;
+  if (dataset.fixed_size && !describe::plan_conversion(h5, type, type)) return Reason::conversion;
+  if (layout) return std::nullopt;
+  const std::optional<Reason> refusal =
+      judge_filtered(h5, probe, std::get<describe::Dataset>(described), budget, dataset);
+  if (dataset.vlen_kind) dataset.refuses_writes = Reason::variable_length;
+  return refusal;
+}
+
+std::optional<describe::VlenKind> plain_vlen_kind(const Library& h5, hid_t type) {
+  const std::optional<describe::VlenKind> kind = describe::vlen_kind(h5, type);
+  return kind && describe::is_fixed_size(h5, host::Id(h5, h5.H5Tget_super(type)).get()) ? kind : std::nullopt;
 }
 
 Survey survey_with(const Library& h5, describe::FilterProbe& probe, hid_t file, const std::string& path,
@@ -86,10 +124,11 @@ Survey survey_with(const Library& h5, describe::FilterProbe& probe, hid_t file, 
                 .filters = filters_of(h5, list.get()),
                 .element_size = h5.H5Tget_size(type.get()),
                 .stored_bytes = h5.H5Dget_storage_size(dataset.get()),
-                .fixed_size = describe::is_fixed_size(h5, type.get())};
+                .fixed_size = describe::is_fixed_size(h5, type.get()),
+                .vlen_kind = plain_vlen_kind(h5, type.get())};
   result.shape.resize(std::max(h5.H5Sget_simple_extent_dims(space.get(), result.shape.data(), nullptr), 0));
   result.chunk.resize(std::max(h5.H5Pget_chunk(list.get(), H5S_MAX_RANK, result.chunk.data()), 0));
-  result.refuses_reads = judge(h5, probe, list.get(), space.get(), type.get(), budget, result);
+  result.refuses_reads = judge(h5, probe, dataset.get(), list.get(), space.get(), type.get(), budget, result);
   if (result.refuses_reads) result.refuses_writes = result.refuses_reads;
   return result;
 }
@@ -116,6 +155,9 @@ std::vector<Survey> survey_all(const Library& h5, hid_t file, std::size_t budget
 
 std::string verdict(const Survey& dataset) {
   if (dataset.refuses_reads) return "no: " + std::string(explain(*dataset.refuses_reads));
+  if (dataset.kind == Survey::Kind::kVirtual) return "reads, if its sources are served";
+  if (dataset.vlen_kind) return "reads of many values, while the file is read-only";
+  if (dataset.kind == Survey::Kind::kUnfiltered) return "reads that gain from it, such as strides and conversions";
   if (!dataset.has_decoder) return "reads are cached, but HDF5's filter decodes them";
   if (dataset.refuses_writes) return "reads only: " + std::string(explain(*dataset.refuses_writes));
   return dataset.host_has_filters ? "yes" : "yes, in programs that have the filter";

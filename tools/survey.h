@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/stats.h"
+#include "connector/describe/vlen.h"
 #include "tools/library.h"
 
 namespace h5jet::tools {
@@ -19,6 +20,8 @@ struct Filter {
 };
 
 struct Survey {
+  enum class Kind : std::uint8_t { kFiltered, kUnfiltered, kVirtual };
+
   std::string path;
   std::string type;
   Shape shape;
@@ -26,9 +29,11 @@ struct Survey {
   std::vector<Filter> filters;
   std::size_t element_size = 0;
   std::uint64_t stored_bytes = 0;
+  Kind kind = Kind::kFiltered;
   bool fixed_size = true;
-  bool has_decoder = false;      // or else HDF5's filter decodes, and h5jet only caches
-  bool host_has_filters = true;  // programs may have more, as h5py has LZF
+  std::optional<describe::VlenKind> vlen_kind;  // if the values are strings or sequences of a fixed-size type
+  bool has_decoder = false;                     // or else HDF5's filter decodes, and h5jet only caches
+  bool host_has_filters = true;                 // programs may have more, as h5py has LZF
   std::optional<Reason> refuses_reads;
   std::optional<Reason> refuses_writes;
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <stdexcept>
 
 #include "base/json.h"
@@ -31,6 +32,15 @@ struct Result {
 
 bool has_elements(const Survey& dataset) { return !dataset.shape.empty() && std::ranges::count(dataset.shape, 0) == 0; }
 
+bool is_comparable(const Survey& dataset) { return dataset.fixed_size || dataset.vlen_kind; }
+
+// A virtual dataset stores nothing itself.
+std::uint64_t data_bytes(const Survey& dataset) {
+  if (dataset.kind != Survey::Kind::kVirtual) return dataset.stored_bytes;
+  return std::accumulate(dataset.shape.begin(), dataset.shape.end(), std::uint64_t{dataset.element_size},
+                         std::multiplies<>());
+}
+
 Survey choose_dataset(const Library& h5, const Arguments& arguments) {
   const host::Id file = h5.open(arguments.file);
   const std::size_t budget = plugin_settings(arguments.options).budget;
@@ -38,15 +48,15 @@ Survey choose_dataset(const Library& h5, const Arguments& arguments) {
   const std::vector<Survey> datasets = survey_all(h5, file.get(), budget);
   if (datasets.empty()) throw std::runtime_error(arguments.file + " has no datasets");
   return *std::ranges::max_element(datasets, {}, [](const Survey& dataset) {
-    const bool readable = has_elements(dataset) && dataset.fixed_size && dataset.host_has_filters;
-    return std::tuple(readable, !dataset.refuses_reads, dataset.stored_bytes);
+    const bool readable = has_elements(dataset) && is_comparable(dataset) && dataset.host_has_filters;
+    return std::tuple(readable, !dataset.refuses_reads, dataset.kind != Survey::Kind::kUnfiltered, data_bytes(dataset));
   });
 }
 
 void check_dataset(const Survey& dataset) {
   const std::string name = "cannot time " + printable(dataset.path) + ": ";
   if (!has_elements(dataset)) throw std::runtime_error(name + "it is empty or a scalar");
-  if (!dataset.fixed_size) throw std::runtime_error(name + std::string(explain(Reason::variable_length)));
+  if (!is_comparable(dataset)) throw std::runtime_error(name + "it has references or variable-length members");
   if (!dataset.host_has_filters) {
     throw std::runtime_error(name + "this HDF5 lacks one of its filters (" + filters_text(dataset) +
                              "); install hdf5plugin, or add the filter's folder to HDF5_PLUGIN_PATH");

@@ -1,7 +1,9 @@
 #include "tools/workloads.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <cstring>
 #include <numeric>
 #include <random>
 
@@ -14,7 +16,8 @@ namespace {
 
 constexpr std::uint64_t kMostBytes = 256 * kMiB;
 constexpr std::uint64_t kMostReads = 2000;
-constexpr hsize_t kBlock = 4096;  // elements of one read along a single axis
+constexpr std::uint64_t kVlenValueBytes = 256;  // a guess, to limit the memory
+constexpr hsize_t kBlock = 4096;                // elements of one read along a single axis
 constexpr hsize_t kPatchSide = 16;
 
 std::uint64_t elements_of(const Shape& count) {
@@ -30,11 +33,30 @@ Shape cut_to(Shape count, std::uint64_t elements) {
   return count;
 }
 
+// Of the values themselves, since the buffer holds only pointers to them. The process ends without freeing those.
+codec::Digest digest_of_vlen(const Library& h5, hid_t type, describe::VlenKind kind, ConstBytes buffer) {
+  const std::size_t base_size = h5.H5Tget_size(host::Id(h5, h5.H5Tget_super(type)).get());
+  const std::size_t element_size = h5.H5Tget_size(type);
+  std::array<codec::Digest, 2> chain{};
+  for (; !buffer.empty(); buffer = buffer.subspan(element_size)) {
+    hvl_t value{};
+    if (kind == describe::VlenKind::kString) {
+      std::memcpy(static_cast<void*>(&value.p), buffer.data(), sizeof value.p);
+      value.len = value.p != nullptr ? std::strlen(static_cast<const char*>(value.p)) + 1 : 0;
+    } else {
+      std::memcpy(&value, buffer.data(), sizeof value);
+    }
+    chain[1] = codec::hash({static_cast<const std::byte*>(value.p), value.len * base_size});
+    chain[0] = codec::hash(std::as_bytes(std::span(chain)));
+  }
+  return chain[0];
+}
+
 }  // namespace
 
 std::vector<Workload> workloads_for(const Survey& dataset) {
   const Shape& shape = dataset.shape;
-  const std::uint64_t most = kMostBytes / dataset.element_size;
+  const std::uint64_t most = kMostBytes / (dataset.vlen_kind ? kVlenValueBytes : dataset.element_size);
   const auto reads_of = [&](const Shape& count) {
     return std::clamp<std::uint64_t>(most / elements_of(count), 1, kMostReads);
   };
@@ -85,17 +107,18 @@ Timing time_workload(const Library& h5, const std::string& file, const Survey& d
   };
 
   Timing timing;
+  std::optional<host::Id> type;
   {
     const host::Id opened = h5.open(file);
     const host::Id source = h5.own(h5.H5Dopen2(opened.get(), dataset.path.c_str(), H5P_DEFAULT), failure);
-    const host::Id type = h5.own(h5.H5Dget_type(source.get()), failure);
+    type.emplace(h5, h5.H5Tcopy(h5.own(h5.H5Dget_type(source.get()), failure).get()));
     const host::Id space = h5.own(h5.H5Dget_space(source.get()), failure);
     const hsize_t* count = workload.count.data();
     const host::Id memory =
         h5.own(h5.H5Screate_simple(static_cast<int>(workload.count.size()), count, nullptr), failure);
     for (const Shape& start : workload.starts) {
       h5.check(h5.H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count, nullptr), failure);
-      h5.check(h5.H5Dread(source.get(), type.get(), memory.get(), space.get(), H5P_DEFAULT, &values[timing.bytes]),
+      h5.check(h5.H5Dread(source.get(), type->get(), memory.get(), space.get(), H5P_DEFAULT, &values[timing.bytes]),
                failure);
       ++timing.reads;
       timing.bytes += bytes_each;
@@ -103,8 +126,9 @@ Timing time_workload(const Library& h5, const std::string& file, const Survey& d
     }
   }
   timing.seconds = elapsed();
-  timing.digest = codec::hash(ConstBytes(values).first(timing.bytes));
   timing.reads_served = plugin_counter("reads_served");
+  const ConstBytes read = ConstBytes(values).first(timing.bytes);
+  timing.digest = dataset.vlen_kind ? digest_of_vlen(h5, type->get(), *dataset.vlen_kind, read) : codec::hash(read);
   return timing;
 }
 

@@ -25,23 +25,31 @@ bool select_all(int rank, Selection& selection) {
   return !overflow;
 }
 
+enum class Pattern : std::uint8_t { kBox, kOther, kInconsistent };
+
 // Only the bounds include the selection's offset, so the box's start comes from them.
-bool find_steps(const host::Api& h5, hid_t space, layout::Box& box) {
+Pattern find_steps(const host::Api& h5, hid_t space, std::uint64_t elements, layout::Box& box) {
   layout::Coordinates start;
   layout::Coordinates stride;
   layout::Coordinates count;
   layout::Coordinates block;
-  if (h5.H5Sis_regular_hyperslab(space) <= 0 ||
-      h5.H5Sget_regular_hyperslab(space, start.data(), stride.data(), count.data(), block.data()) < 0) {
-    return false;
+  const htri_t regular = h5.H5Sis_regular_hyperslab(space);
+  if (regular <= 0 || h5.H5Sget_regular_hyperslab(space, start.data(), stride.data(), count.data(), block.data()) < 0)
+    return Pattern::kOther;
+  // H5S_SELECT_OR with a part of a strided selection leaves HDF5 with two descriptions of it that disagree.
+  std::uint64_t described = 1;
+  for (int d = 0; d < box.rank; ++d) described *= count[d] * block[d];
+  if (described != elements) return Pattern::kInconsistent;
+
+  for (int d = 0; d < box.rank; ++d) {
+    if (count[d] * block[d] != box.count[d] && block[d] != 1) return Pattern::kOther;
   }
   for (int d = 0; d < box.rank; ++d) {
     if (count[d] * block[d] == box.count[d]) continue;
-    if (block[d] != 1) return false;
     box.step[d] = stride[d];
     box.count[d] = count[d];
   }
-  return true;
+  return Pattern::kBox;
 }
 
 bool describe_space(const host::Api& h5, const host::Dataspace& space, Selection& selection) {
@@ -64,8 +72,11 @@ bool describe_space(const host::Api& h5, const host::Dataspace& space, Selection
   selection.space = space.id();
   selection.elements = elements;
   selection.may_repeat = kind == H5S_SEL_POINTS && elements > 1;
-  selection.is_box = !selection.may_repeat && (volume == selection.elements || find_steps(h5, space.id(), box));
-  return true;
+  const Pattern pattern = selection.may_repeat           ? Pattern::kOther
+                          : volume == selection.elements ? Pattern::kBox
+                                                         : find_steps(h5, space.id(), selection.elements, box);
+  selection.is_box = pattern == Pattern::kBox;
+  return pattern != Pattern::kInconsistent;
 }
 
 bool describe_file_space(const host::Api& h5, const layout::Grid& grid, hid_t space, Selection& selection) {

@@ -100,9 +100,8 @@ std::size_t VirtualDataset::bytes() const {
   return total;
 }
 
-std::variant<VirtualDataset, Reason> describe_virtual_dataset(const host::NativeDataset& dataset, hid_t dcpl,
-                                                              hid_t type) {
-  const host::Api& h5 = dataset.library.h5;
+std::variant<VirtualDataset, Reason> describe_virtual_dataset(const host::Api& h5, hid_t dcpl, hid_t type,
+                                                              const std::function<hid_t()>& get_space) {
   if (!is_fixed_size(h5, type)) return Reason::variable_length;
   std::size_t count = 0;
   if (h5.H5Pget_virtual_count(dcpl, &count) < 0) return Reason::virtual_dataset;
@@ -112,7 +111,7 @@ std::variant<VirtualDataset, Reason> describe_virtual_dataset(const host::Native
   }
 
   // Only now, because with an unlimited mapping H5Dget_space opens sources and changes the extent.
-  std::optional<layout::Grid> grid = one_chunk_grid(h5, host::Id(h5, dataset.space()).get());
+  std::optional<layout::Grid> grid = one_chunk_grid(h5, host::Id(h5, get_space()).get());
   if (!grid) return Reason::virtual_dataset;
   for (layout::Hyperslab& target : list.targets) {
     if (target.empty()) target = layout::all_of(*grid);
@@ -144,13 +143,7 @@ bool is_projected_plainly(const host::Api& h5, hid_t id) {
   const int rank = space.extent(unused.data());
   if (!space.bounds(first.data(), unused.data())) return false;
   if (h5.H5Sis_regular_hyperslab(id) > 0) {
-    layout::Coordinates count;
-    layout::Coordinates block;
-    if (h5.H5Sget_regular_hyperslab(id, start.data(), nullptr, count.data(), block.data()) < 0) return false;
-    // H5S_SELECT_OR with a part of a strided selection leaves HDF5 with two descriptions of it that disagree.
-    std::uint64_t elements = 1;
-    for (int d = 0; d < rank; ++d) elements *= count[d] * block[d];
-    if (elements != static_cast<std::uint64_t>(space.selected_elements())) return false;
+    if (h5.H5Sget_regular_hyperslab(id, start.data(), nullptr, nullptr, nullptr) < 0) return false;
   } else {
     constexpr std::array<hssize_t, layout::kMaxRank> kNoOffset{};
     const host::Id copy(h5, h5.H5Scopy(id));

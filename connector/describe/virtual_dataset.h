@@ -1,13 +1,14 @@
 // A virtual dataset's mappings as a plain description, or the reason to leave it to the native connector.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/stats.h"
-#include "connector/host/native.h"
+#include "connector/host/api.h"
 #include "layout/grid.h"
 #include "layout/hyperslab_index.h"
 
@@ -40,9 +41,9 @@ struct VirtualDataset {
 };
 
 // It takes time for each mapping. Unlimited, printf and irregular mappings are refused. The caller has muted HDF5's
-// error printing.
-std::variant<VirtualDataset, Reason> describe_virtual_dataset(const host::NativeDataset& dataset, hid_t dcpl,
-                                                              hid_t type);
+// error printing. `get_space` does H5Dget_space.
+std::variant<VirtualDataset, Reason> describe_virtual_dataset(const host::Api& h5, hid_t dcpl, hid_t type,
+                                                              const std::function<hid_t()>& get_space);
 
 // Whether a dataspace of a read is one that HDF5 projects onto the sources in the documented way. It pairs a list of
 // points in another order than the program's, or refuses it, and does not follow H5Soffset_simple throughout.

@@ -10,6 +10,9 @@
 
 namespace h5jet::describe {
 
+// For a read of fewer, HDF5's cache of collections makes up for its slower work on each value.
+inline constexpr std::uint64_t kFewestVlenValues = 256;
+
 enum class VlenKind : std::uint8_t {
   kString,    // a char* in memory
   kSequence,  // an hvl_t

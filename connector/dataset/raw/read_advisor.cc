@@ -9,9 +9,11 @@ namespace {
 
 constexpr std::uint64_t kSieveBytes = 64 * kKiB;
 constexpr std::uint64_t kFewestChunks = 4;
+constexpr std::uint64_t kChunkOverhead = 16 * kKiB;  // HDF5 could read this in the time that it spends on each chunk
 constexpr std::uint64_t kFewestRuns = 16;
-constexpr std::uint64_t kWasteFactor = 4;     // HDF5 would read this many times what the program uses
-constexpr std::uint64_t kSmallestGap = kKiB;  // between irregular runs; below it, walking the selection is all the work
+constexpr std::uint64_t kWasteFactor = 4;  // HDF5 would read this many times what the program uses
+constexpr std::uint64_t kSmallestGap =
+    kKiB;  // between irregular blocks; below it, walking the selection is all the work
 constexpr std::uint64_t kStreakToSkip = 8;
 constexpr std::uint64_t kJudgedOneIn = 32;
 
@@ -45,8 +47,9 @@ bool ReadAdvisor::favours_serving(const describe::Selections& selections, bool c
 bool ReadAdvisor::chunks_favour_serving(const describe::Selection& file) const {
   const layout::Strides unused = layout::packed_strides(file.box, 0);
   const std::uint64_t chunks = std::min(layout::BoxPlan(description_.grid, file.box, unused).size(), file.elements);
-  if (chunks >= kFewestChunks) return true;
   const std::size_t chunk_bytes = description_.chunk_bytes();
+  if (file.may_repeat && chunks * (chunk_bytes + kChunkOverhead) < file.elements * kSmallestGap) return false;
+  if (chunks >= kFewestChunks) return true;
   const bool would_miss = has_moved(file) && description_.grid.chunk_count() > stock_cache_bytes_ / chunk_bytes;
   return would_miss && chunk_bytes >= kSieveBytes / 2 &&
          file.elements * kWasteFactor <= chunks * description_.grid.chunk_elements();
@@ -63,7 +66,8 @@ bool ReadAdvisor::runs_favour_serving(const describe::Selections& selections) co
   } else {
     const host::ErrorStackGuard error_guard(h5_);
     run = describe::RunCursor(h5_, file).front().value_or(layout::Run{.length = file.elements}).length;
-    if (elements_spanned(file) * size / (file.elements / run) < kSmallestGap) return false;
+    const hssize_t blocks = h5_.H5Sget_select_hyper_nblocks(file.space);
+    if (blocks <= 0 || elements_spanned(file) * size / blocks < kSmallestGap) return false;
   }
   if (memory.is_box) run = std::min(run, run_length(memory.box, [&](int d) { return memory.extent[d]; }));
   if (run * size * 2 > kSieveBytes) return false;

@@ -137,7 +137,8 @@ std::optional<Reason> VirtualIo::describe() {
   const host::Id dcpl(context_.h5(), native.copy_dcpl());
   const host::Id type(context_.h5(), native.type());
   if (!type) return Reason::conversion;
-  auto described = describe::describe_virtual_dataset(native, dcpl.get(), type.get());
+  auto described =
+      describe::describe_virtual_dataset(context_.h5(), dcpl.get(), type.get(), [&] { return native.space(); });
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::VirtualDataset>(described);
 

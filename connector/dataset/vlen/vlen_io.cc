@@ -14,7 +14,8 @@ VlenIo::Made VlenIo::make(Context& context, const catalog::Dataset& dataset, hid
   const host::Api& h5 = context.h5();
   const std::optional<describe::VlenKind> kind = describe::vlen_kind(h5, type);
   if (!kind) return Reason::variable_length;
-  if (std::cmp_less(host::Dataspace(h5, space).selected_elements(), kFewestValues)) return Reason::few_values;
+  if (std::cmp_less(host::Dataspace(h5, space).selected_elements(), describe::kFewestVlenValues))
+    return Reason::few_values;
   const host::Id base(h5, h5.H5Tget_super(type));
   if (!base || !describe::is_fixed_size(h5, base.get())) return Reason::variable_length;
   const std::optional<describe::Heap> heap =

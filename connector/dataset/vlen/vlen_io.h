@@ -40,9 +40,6 @@ class VlenIo final : public DatasetIo {
   bool reopened() override { return inner_->reopened(); }
 
  private:
-  // Below this, HDF5's cache of collections makes up for its slower work on each value.
-  static constexpr std::uint64_t kFewestValues = 256;
-
   [[nodiscard]] bool selects_few(hid_t file_space) const;
   ConversionPtr base_conversion(const Request& request);
   bool hdf5_accepts(const Request& request);
@@ -54,7 +51,7 @@ class VlenIo final : public DatasetIo {
   describe::VlenKind kind_;
   Conversions base_conversions_;
   std::optional<H5T_cset_t> accepted_cset_;
-  std::uint64_t fewest_values_ = kFewestValues;  // rises when a read turns out to be spread too thinly over the heap
+  std::uint64_t fewest_values_ = describe::kFewestVlenValues;  // rises after a read that is spread thinly over the heap
 };
 
 }  // namespace h5jet::dataset

@@ -25,9 +25,11 @@ def mixed_file(tmp_path):
         f.create_dataset("zstd", data=data[:20], **hdf5plugin.Zstd())
         f.create_dataset("lzf", data=data[:5], compression="lzf")
         f.create_dataset("scaled", data=data[:10], scaleoffset=0)
-        f.create_dataset("plain", data=sample((100, 100)))
+        f.create_dataset("plain", data=sample((400, 400)))
         f.create_dataset("chunked", data=data, chunks=(10, 10))
         f.create_dataset("strings", data=["a", "bc"], compression="gzip")
+        f.create_dataset("labels", data=[str(number) for number in range(300)])
+        f.create_dataset("references", data=[f.ref], dtype=h5py.ref_dtype)
         f.create_dataset("records", data=sample(9, "i4,f8"), compression="gzip")
         f["scalar"] = 1
         layout = h5py.VirtualLayout(data.shape, data.dtype)
@@ -39,22 +41,23 @@ def mixed_file(tmp_path):
 
 def read_one(path, name):
     with h5py.File(path) as f:
-        f[name][()]
+        f[name][np.s_[:, ::2] if name == "/plain" else ()]
 
 
 def test_inspect_agrees_with_the_plugin(mixed_file, jet):
     datasets = {dataset["path"]: dataset for dataset in report(H5JET, "inspect", "--json", mixed_file)["datasets"]}
-    assert len(datasets) == 10
+    assert len(datasets) == 12
     for name, dataset in datasets.items():
         plugin = jet.call(read_one, mixed_file, name)
         assert dataset["served"] == (plugin.stats["reads_served"] == 1), name
-        assert list(plugin.reasons) == ([] if dataset["served"] else [dataset["reason"]]), name
+        tiny = "not_chunked" if name == "/references" else dataset["reason"]  # the plugin does not look further
+        assert list(plugin.reasons) == ([] if dataset["served"] else [tiny]), name
     gzip = datasets["/group/gzip"]
     assert (gzip["type"], gzip["shape"], gzip["chunks"], gzip["writes_served"]) == ("int32", [40, 50], [10, 25], True)
     assert [entry["name"] for entry in gzip["filters"]] == ["shuffle", "deflate"]
     assert datasets["/scaled"]["writes_reason"] == "filter"
     text = run(H5JET, "inspect", mixed_file).stdout
-    assert "10x25" in text and "no: the dataset is contiguous" in text and "serves 5 of 10" in text
+    assert "10x25" in text and "no: HDF5 is as fast" in text and "serves 9 of 12" in text
 
 
 def test_verdicts_follow_the_plugins_own_settings(mixed_file, tmp_path):
@@ -79,7 +82,7 @@ def test_try_compares_and_never_writes(mixed_file, hdf5):
     before = (mixed_file.read_bytes(), mixed_file.stat().st_mtime_ns, os.listdir(mixed_file.parent))
     variables = report(H5JET, "env", "--json", "--reclaim=on")  # the stock runs must ignore these
     trial = report(H5JET, "try", "--json", "--hdf5", ENVS / hdf5, mixed_file, env=variables)
-    assert trial["dataset"] == "/group/gzip" and trial["equal"] and len(trial["workloads"]) == 4
+    assert trial["dataset"] == "/virtual" and trial["equal"] and len(trial["workloads"]) == 4
     assert trial["hdf5"].startswith("2." if hdf5 == "hdf5-2" else "1.14")
     for load in trial["workloads"]:
         assert load["equal"] and load["reads_served"] == load["reads"] > 0 and load["speedup"] > 0
@@ -87,9 +90,11 @@ def test_try_compares_and_never_writes(mixed_file, hdf5):
 
 
 def test_try_on_named_datasets(mixed_file):
-    assert "Served: no: the dataset is contiguous" in run(H5JET, "try", mixed_file, "plain").stdout
+    for name in ("plain", "virtual", "labels"):
+        trial = report(H5JET, "try", "--json", mixed_file, name)
+        assert trial["equal"] and any(load["reads_served"] for load in trial["workloads"]), name
     assert run(H5JET, "try", mixed_file, "records").stdout.count("equal") == 3
-    for name, cause in [("absent", "doesn't exist"), ("group", "not a dataset"), ("strings", "variable-length")]:
+    for name, cause in [("absent", "doesn't exist"), ("group", "not a dataset"), ("references", "has references")]:
         assert cause in run(H5JET, "try", mixed_file, name, status=1).stderr
 
 

@@ -1,5 +1,7 @@
 """Every kind of selection reads as on stock, and is served."""
 
+import itertools
+
 import h5py
 import numpy as np
 import pytest
@@ -197,3 +199,21 @@ def test_multi_dataset_reads(compare, path):
     compare(read_together, path, ["x", "doubles"]).assert_reads_served(1)
     mixed = compare(read_together, path, ["x", "contiguous", "doubles"])
     assert mixed.reasons == {"not_chunked": 1}  # a call is served whole or not at all
+
+
+def read_overlapping_unions(path):
+    """HDF5 miscounts some of these, and then reads other elements than its own description names."""
+    results = []
+    with h5py.File(path) as f:
+        data = f["x"]
+        for stride, block, count, start in itertools.product((2, 3), (1, 2), (3, 6), range(7)):
+            space = data.id.get_space()
+            space.select_hyperslab((1, 0), (1, count), (1, stride), (1, block))
+            space.select_hyperslab((1, start), (1, 1), (1, stride), (1, block), op=h5s.SELECT_OR)
+            results.append(read_prefilled(data, space, space))
+    return results
+
+
+def test_a_strided_selection_joined_with_a_part_of_itself(compare, tmp_path):
+    run = compare(read_overlapping_unions, make_file(tmp_path / "x.h5", sample((4, 40)), (3, 9)))
+    assert run.stats["reads_served"] > 0 and run.reasons.keys() <= {"selection"}

@@ -1,14 +1,10 @@
 """PyTables reads the Blosc2 frames that h5jet writes for it, through its filter and straight from the file."""
 
-import importlib.util
-
 import numpy as np
-import pytest
+import tables
 
 from harness import assert_same
 from harness.datasets import sample
-
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not importlib.util.find_spec("tables"), reason="needs PyTables")]
 
 LIBRARIES = ["blosc2", "blosc2:lz4", "blosc2:lz4hc", "blosc2:zlib", "blosc2:zstd"]
 
@@ -25,8 +21,6 @@ def contents():
 
 
 def write_with_pytables(path):
-    import tables
-
     with tables.open_file(path, "w") as f:
         for number, library in enumerate(LIBRARIES):
             filters = tables.Filters(1 + number, library, shuffle=number % 2 == 0, bitshuffle=number == 1)
@@ -50,8 +44,6 @@ def check_nodes(f):
 
 
 def check_with_pytables(path):
-    import tables
-
     with tables.open_file(path) as f:
         check_nodes(f)
 
