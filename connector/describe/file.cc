@@ -53,12 +53,16 @@ Access describe_access(const host::NativeFile& file) {
   const host::Capabilities& capabilities = file.library.capabilities;
   constexpr Access kUntested{.refuses_reads = Reason::untested_hdf5, .refuses_writes = Reason::untested_hdf5};
   if (!capabilities.reads() || file.pointer == nullptr) return kUntested;
-  const unsigned intent = file.intent().value_or(kSwmr);
-  if ((intent & kSwmr) != 0) return {.refuses_reads = Reason::swmr, .refuses_writes = Reason::swmr};
-  if ((intent & kWritable) == 0) return {.refuses_writes = Reason::read_only};
-  if (!capabilities.writable_files) return kUntested;
-  if (!capabilities.writes) return {.refuses_writes = Reason::untested_hdf5};
-  return {};
+  const std::optional<unsigned> intent = file.intent();
+  if (!intent) return kUntested;
+  const Swmr swmr = (*intent & kSwmrWrite) != 0  ? Swmr::kWriter
+                    : (*intent & kSwmrRead) != 0 ? Swmr::kReader
+                                                 : Swmr::kOff;
+  // What a refresh does to a dataset is known only for the versions whose writable files are served.
+  if (!capabilities.writable_files && (*intent & (kWritable | kSwmr)) != 0) return kUntested;
+  if ((*intent & kWritable) == 0) return {.refuses_writes = Reason::read_only, .swmr = swmr};
+  if (!capabilities.writes) return {.refuses_writes = Reason::untested_hdf5, .swmr = swmr};
+  return {.swmr = swmr};
 }
 
 }  // namespace h5jet::describe

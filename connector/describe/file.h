@@ -8,9 +8,11 @@
 
 namespace h5jet::describe {
 
-// H5F_ACC_RDWR, and H5F_ACC_SWMR_WRITE with H5F_ACC_SWMR_READ, whose macros call into the library.
+// H5F_ACC_RDWR, H5F_ACC_SWMR_WRITE and H5F_ACC_SWMR_READ, whose macros call into the library.
 inline constexpr unsigned kWritable = 0x01;
-inline constexpr unsigned kSwmr = 0x20 | 0x40;
+inline constexpr unsigned kSwmrWrite = 0x20;
+inline constexpr unsigned kSwmrRead = 0x40;
+inline constexpr unsigned kSwmr = kSwmrWrite | kSwmrRead;
 
 // What H5Pset_chunk_cache or H5Pset_cache set. A dapl may leave each to the fapl.
 struct ChunkCache {
@@ -45,9 +47,14 @@ File describe_file(const host::NativeFile& file, hid_t fapl);
 // file without a query, since H5Fget_access_plist would be collective.
 File describe_linked_file(const host::NativeFile& file, bool may_use_mpi);
 
+// This process's part in single-writer/multiple-reader access.
+enum class Swmr : std::uint8_t { kOff, kReader, kWriter };
+
 struct Access {
   std::optional<Reason> refuses_reads;
   std::optional<Reason> refuses_writes;
+  // A layout that does not keep the rules of docs/swmr.md must refuse with Reason::swmr unless this is kOff.
+  Swmr swmr = Swmr::kOff;
 };
 
 Access describe_access(const host::NativeFile& file);

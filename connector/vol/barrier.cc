@@ -2,9 +2,16 @@
 
 #include "connector/dataset/commit.h"
 #include "connector/dataset/open.h"
+#include "connector/host/errors.h"
 
 namespace h5jet::vol {
 namespace {
+
+// Tells that a dataset has no sources for much less than it costs to describe it.
+bool is_chunked(const host::NativeDataset& dataset) {
+  const host::ErrorStackGuard error_guard(dataset.library.h5);
+  return dataset.index_type().has_value();
+}
 
 std::vector<catalog::DatasetPtr> commit_reached(dataset::Context& context, const Barrier& barrier,
                                                 const host::Object& object) {
@@ -17,6 +24,9 @@ std::vector<catalog::DatasetPtr> commit_reached(dataset::Context& context, const
   if (barrier.reach == Reach::kDataset) {
     if (object.type != H5I_DATASET) return {};
     const catalog::DatasetPtr dataset = dataset::attach(context, object.pointer).dataset;
+    // A SWMR reader that waits for data refreshes again and again, with no read in between.
+    if (barrier.effect == Effect::kForget && !dataset->io && is_chunked(context.native(object.pointer)))
+      return {dataset};
     if (const std::shared_ptr<dataset::DatasetIo> io = dataset::io_of(context, *dataset); !io->has_sources()) {
       dataset::commit(*io);
       return {dataset};

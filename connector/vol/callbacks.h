@@ -41,6 +41,8 @@ herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_sp
 herr_t attribute_close(Connector& c, void* attribute, hid_t dxpl, void** request);
 herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request);
 void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request);
+herr_t object_specific(Connector& c, void* object, Location location, H5VL_object_specific_args_t* args, hid_t dxpl,
+                       void** request);
 herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get_args_t* args, hid_t dxpl,
                   void** request);
 herr_t object_copy(Connector& c, void* source, Location source_location, const char* source_name, void* target,

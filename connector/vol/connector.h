@@ -6,6 +6,7 @@
 #include "connector/dataset/commit.h"
 #include "connector/dataset/context.h"
 #include "connector/dataset/forking.h"
+#include "connector/dataset/reopening.h"
 #include "connector/driver/driver.h"
 #include "connector/host/errors.h"
 #include "connector/vol/activity.h"
@@ -44,6 +45,16 @@ struct Connector {
     }
     const herr_t status = native();
     after(barrier, reached);
+    return status;
+  }
+
+  // Runs H5Drefresh or H5Orefresh of the dataset `id` behind its barrier.
+  template <typename Native>
+  herr_t refresh(Family family, int operation, void* object, hid_t id, const Native& native) noexcept {
+    dataset::Reopening reopening;
+    if (!attempt([&](dataset::Context& state) { reopening.before_refresh(state, object, id); })) return -1;
+    const herr_t status = forward(family, operation, object, H5I_DATASET, native);
+    if (status >= 0 && context) reopening.finish(*context);
     return status;
   }
 

@@ -73,6 +73,8 @@ void* dataset_open(Connector& c, void* object, Location location, const char* na
 
 herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_t* args, hid_t dxpl, void** request) {
   const auto native = [&] { return c.native().dataset_cls.specific(dataset, args, dxpl, request); };
+  if (args->op_type == H5VL_DATASET_REFRESH)
+    return c.refresh(Family::kDatasetSpecific, args->op_type, dataset, args->args.refresh.dset_id, native);
   if (args->op_type != H5VL_DATASET_SET_EXTENT) {
     return c.forward(Family::kDatasetSpecific, args->op_type, dataset, H5I_DATASET, native);
   }

@@ -76,6 +76,16 @@ herr_t flush(Connector& c, void* object, H5VL_file_specific_args_t* args, hid_t 
   return -1;
 }
 
+template <typename Forward>
+herr_t start_swmr(Connector& c, void* file, const Forward& forward) {
+  dataset::Reopening reopening;
+  if (!c.attempt([&](dataset::Context& context) { reopening.before_swmr_start(context); })) return -1;
+  const herr_t status = forward();
+  if (status >= 0 && c.context) reopening.finish(*c.context);
+  if (c.driver) c.driver->after_swmr_start(file, status >= 0);
+  return status;
+}
+
 // A failed H5Fclose leaves the file intact in two cases: H5F__flush failed on a writable file that has other
 // identifiers, or H5F_CLOSE_SEMI refused. After any other failure its H5F_t may be partly freed. The first text is not
 // probed, because a failed flush can leave a file that HDF5 cannot close.
@@ -114,11 +124,12 @@ herr_t file_specific(Connector& c, void* object, H5VL_file_specific_args_t* args
 }
 
 herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid_t dxpl, void** request) {
-  const herr_t status = c.forward(Family::kFileOptional, args->op_type, object, H5I_FILE,
-                                  [&] { return c.native().file_cls.optional(object, args, dxpl, request); });
-  if (c.driver && args->op_type == H5VL_NATIVE_FILE_START_SWMR_WRITE) {
-    c.driver->after_swmr_start(object, status >= 0);
-  }
+  const auto forward = [&] {
+    return c.forward(Family::kFileOptional, args->op_type, object, H5I_FILE,
+                     [&] { return c.native().file_cls.optional(object, args, dxpl, request); });
+  };
+  if (args->op_type == H5VL_NATIVE_FILE_START_SWMR_WRITE) return start_swmr(c, object, forward);
+  const herr_t status = forward();
   const bool armed = c.driver && status >= 0 && args->op_type == H5VL_NATIVE_FILE_POST_OPEN && c.driver->arm(object);
   if (armed && c.context) dataset::reclaiming_started(*c.context, object);
   return status;

@@ -46,6 +46,14 @@ void* object_open(Connector& c, void* object, Location location, H5I_type_t* typ
   return opened;
 }
 
+herr_t object_specific(Connector& c, void* object, Location location, H5VL_object_specific_args_t* args, hid_t dxpl,
+                       void** request) {
+  const auto native = [&] { return c.native().object_cls.specific(object, location, args, dxpl, request); };
+  if (args->op_type == H5VL_OBJECT_REFRESH && location->obj_type == H5I_DATASET)
+    return c.refresh(Family::kObjectSpecific, args->op_type, object, args->args.refresh.obj_id, native);
+  return c.forward(Family::kObjectSpecific, args->op_type, object, location->obj_type, native);
+}
+
 // H5Iget_file_id can give a file an identifier again, and closing that one flushes like any other.
 herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get_args_t* args, hid_t dxpl,
                   void** request) {

@@ -93,6 +93,7 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   replace<group_specific>(o.group_cls.specific, slot);
   replace<link_specific>(o.link_cls.specific, slot);
   replace<object_open>(o.object_cls.open, slot);
+  replace<object_specific>(o.object_cls.specific, slot);
   replace<object_get>(o.object_cls.get, slot);
   replace<object_copy>(o.object_cls.copy, slot);
   if (settings().reclaim) {
@@ -105,7 +106,6 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   using enum Family;
   guard<&C::dataset_cls, &H5VL_dataset_class_t::get, kDatasetGet, H5I_DATASET>(o, slot);
   guard<&C::group_cls, &H5VL_group_class_t::optional, kGroupOptional>(o, slot);
-  guard<&C::object_cls, &H5VL_object_class_t::specific, kObjectSpecific>(o, slot);
   guard<&C::object_cls, &H5VL_object_class_t::optional, kObjectOptional>(o, slot);
   guard<&C::attr_cls, &H5VL_attr_class_t::specific, kAttributeSpecific>(o, slot);
 }

@@ -1,4 +1,7 @@
 // The engine's ChunkIndex for a chunked dataset: HDF5's own index, or a table of its addresses.
+//
+// A SWMR reader gets no table. HDF5 keeps each block of the index as it first read it until the next refresh, so after
+// a listing it would miss chunks that stock HDF5 finds when it comes to their block later.
 #pragma once
 
 #include "connector/dataset/chunked/address_table.h"
@@ -25,6 +28,8 @@ class Hdf5ChunkIndex final : public engine::ChunkIndex {
 
  private:
   [[nodiscard]] std::uint32_t true_mask(layout::ChunkId chunk, std::uint32_t stored_mask) const;
+  [[nodiscard]] bool is_swmr_reader() const { return chunks_.swmr() == describe::Swmr::kReader; }
+  bool read_growing(layout::ChunkId chunk, Bytes stored, std::uint32_t& mask) const;
 
   const NativeChunks& chunks_;
   AddressTable table_;

@@ -1,10 +1,43 @@
 #include "connector/dataset/chunked/chunk_sink.h"
 
+#include <algorithm>
+
 #include "cache/scratch.h"
 #include "connector/dataset/room.h"
 #include "connector/host/errors.h"
 
 namespace h5jet::dataset {
+namespace {
+
+// One inside the extent if there is any, and otherwise inside maxdims.
+std::optional<layout::Coordinates> start_of_another_chunk(const layout::Grid& grid, layout::ChunkId chunk) {
+  layout::Coordinates start{};
+  if (grid.chunk_at(start.data()) != chunk) return start;
+  for (const auto bound : {&layout::Axis::extent, &layout::Axis::maxdim}) {
+    for (int d = 0; d < grid.rank(); ++d) {
+      if (grid.axis(d).*bound <= grid.axis(d).chunk) continue;
+      start[d] = grid.axis(d).chunk;
+      return start;
+    }
+  }
+  return std::nullopt;
+}
+
+// Makes a chunk the last look-up. H5Dread_chunk first evicts it from HDF5's own cache, even where it then fails because
+// the chunk is not allocated.
+bool look_up_past_cache(const NativeChunks& chunks, const layout::Coordinates& start) {
+  const host::NativeDataset dataset = chunks.dataset();
+  const std::optional<std::size_t> size = dataset.chunk_size(start.data());
+  if (!size) return false;
+  const cache::Scratch stored(chunks.context().cache(), std::max<std::size_t>(*size, 1));
+  if (!stored) return false;
+  std::uint32_t mask = 0;
+  if (dataset.read_chunk(start.data(), stored.bytes(), mask)) return true;
+  if (*size == 0) dataset.library.h5.H5Eclear2(H5E_DEFAULT);
+  return *size == 0;
+}
+
+}  // namespace
 
 bool Hdf5ChunkSink::commit(layout::ChunkId chunk, ConstBytes data, ConstBytes encoded,
                            bool replaces_clear_mask) noexcept {
@@ -12,11 +45,14 @@ bool Hdf5ChunkSink::commit(layout::ChunkId chunk, ConstBytes data, ConstBytes en
   const host::ErrorStackGuard error_guard(chunks_.context().h5());
   index_.forget_addresses();
   chunks_.file().writes.note_write();
-  const bool after_failure = health_ == Health::kUnindexed;
-  // The chunk may still wait in HDF5's own cache, which a look-up would empty whether or not it can store it.
-  const bool ready = !after_failure || chunks_.dataset().store_cached_chunks();
-  const bool stored =
-      ready && store(chunk, data, encoded, replaces_clear_mask) && (!after_failure || enter_in_index(chunk));
+  const auto store_chunk = [&] { return store(chunk, data, encoded, replaces_clear_mask); };
+  const auto retry = [&] {
+    // The chunk may still wait in HDF5's own cache, which a look-up would empty whether or not it can store it.
+    if (!chunks_.dataset().store_cached_chunks()) return false;
+    if (chunks_.swmr() == describe::Swmr::kWriter) return forget_unindexed_place(chunk) && store_chunk();
+    return store_chunk() && enter_in_index(chunk);
+  };
+  const bool stored = health_ == Health::kUnindexed ? retry() : store_chunk();
   if (stored) {
     health_ = Health::kSound;
     if (last_commits_[0] != chunk) last_commits_ = {chunk, last_commits_[0]};
@@ -44,7 +80,8 @@ bool Hdf5ChunkSink::store(layout::ChunkId chunk, ConstBytes data, ConstBytes enc
   if (old->size == 0 || !old->mask) return true;
 
   // HDF5 leaves the index alone if the size is the same, even if it skipped other filters this time. The chunk would
-  // be unreadable once the last look-up, which has the new mask, is forgotten.
+  // be unreadable once the last look-up, which has the new mask, is forgotten. To a SWMR reader it is already,
+  // so the padded chunk of the repair does no harm.
   const std::optional<Record> stored = look_up(chunk);
   return stored && (stored->size != old->size || stored->mask == old->mask || enter_in_index(chunk));
 }
@@ -73,6 +110,15 @@ bool Hdf5ChunkSink::enter_in_index(layout::ChunkId chunk) {
   std::uint32_t mask = 0;
   return chunks_.read_stored(chunk, stored, mask) && chunks_.write_stored(chunk, padded.bytes(), mask) &&
          chunks_.write_stored(chunk, stored, mask);
+}
+
+// A SWMR reader could meet the padded chunk of `enter_in_index`. So this makes HDF5 forget the place that the failed
+// write allocated, both in its chunk cache and in the last look-up, and the next write starts again from the index.
+bool Hdf5ChunkSink::forget_unindexed_place(layout::ChunkId chunk) {
+  const layout::Grid& grid = chunks_.description().grid;
+  const std::optional<layout::Coordinates> other = start_of_another_chunk(grid, chunk);
+  if (!other || !look_up_past_cache(chunks_, grid.box_of(chunk).start)) return false;
+  return look_up_past_cache(chunks_, *other);
 }
 
 bool Hdf5ChunkSink::has_room(std::size_t waiting_bytes) noexcept {

@@ -7,6 +7,7 @@
 // mask.
 // - A failed write leaves the index pointing at space that it has freed, and the last look-up is the only record of the
 //   chunk's new place. So nothing else of the dataset is looked up until that chunk is stored and entered in the index.
+//   Under SWMR nothing is freed, so the index stays sound, and the last look-up is dropped instead.
 #pragma once
 
 #include <array>
@@ -58,6 +59,7 @@ class Hdf5ChunkSink final : public engine::ChunkSink {
   bool store(layout::ChunkId chunk, ConstBytes data, ConstBytes encoded, bool replaces_clear_mask);
   std::optional<Record> look_up(layout::ChunkId chunk);
   bool enter_in_index(layout::ChunkId chunk);
+  bool forget_unindexed_place(layout::ChunkId chunk);
   void keep_cause() noexcept;
 
   const NativeChunks& chunks_;

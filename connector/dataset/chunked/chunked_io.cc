@@ -1,6 +1,7 @@
 #include "connector/dataset/chunked/chunked_io.h"
 
 #include "base/settings.h"
+#include "connector/dataset/chunked/swmr_writes.h"
 #include "connector/dataset/commit.h"
 #include "connector/describe/file.h"
 #include "connector/host/errors.h"
@@ -28,12 +29,14 @@ ChunkedIo::ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Data
       dataset_(dataset),
       description_(std::move(description)),
       conversions_(context, description_.type, description_.element_size),
+      chunks_(context, dataset, description_, access.swmr),
       index_(chunks_, stable_id),
       source_(dataset.file->description->descriptor),
       array_(stable_id, format_of(context, description_), {index_, source_, &sink_}),
       freshness_(*dataset.file) {
   refuses_writes_ =
       access.refuses_writes ? access.refuses_writes : describe::refuse_writes(description_, array_.format().pipeline);
+  if (!refuses_writes_) refuses_writes_ = refuse_swmr_writes(chunks_);
   apply_chunk_cache();
   cache::Cache& cache = context.cache();
   cache.note_opened(stable_id);
@@ -147,14 +150,18 @@ void ChunkedIo::after_direct_write(const host::DirectWrite& write) noexcept {
 
 bool ChunkedIo::closed() noexcept {
   written_directly_.reset();
-  hdf5_has_dirty_chunks_ = false;
+  hdf5_has_dirty_chunks_ = index_is_open_ = false;
+  recent_chunks_.clear();
   if (std::exchange(left_to_hdf5_, std::nullopt)) invalidate();
   return true;
 }
 
 bool ChunkedIo::reopened() {
   apply_chunk_cache();
-  const FileWatch::Change change = freshness_.at_reopen();
+  FileWatch::Change change = freshness_.at_reopen();
+  // HDF5 may only now have read again what a SWMR writer changed long ago.
+  if (change == FileWatch::Change::kNone && chunks_.swmr() == describe::Swmr::kReader)
+    change = FileWatch::Change::kPossible;
   if (change != FileWatch::Change::kPossible) return change == FileWatch::Change::kNone;
   notice(change);
   layout::Coordinates extent;

@@ -8,6 +8,7 @@
 #include "connector/dataset/chunked/chunk_sink.h"
 #include "connector/dataset/chunked/fallback_backoff.h"
 #include "connector/dataset/chunked/freshness.h"
+#include "connector/dataset/chunked/recent_chunks.h"
 #include "connector/describe/selection.h"
 #include "engine/prefetch/prefetcher.h"
 #include "engine/storage/descriptor_source.h"
@@ -78,7 +79,7 @@ class ChunkedIo final : public DatasetIo, private ArraySource {
   std::optional<Reason> refuses_writes_;
   Conversions conversions_;
 
-  NativeChunks chunks_{context_, dataset_, description_};
+  NativeChunks chunks_;
   Hdf5ChunkIndex index_;
   engine::DescriptorSource source_;
   Hdf5ChunkSink sink_{chunks_, index_};
@@ -90,9 +91,14 @@ class ChunkedIo final : public DatasetIo, private ArraySource {
   float w0_ = 0;
 
   Freshness freshness_;
+  RecentChunks recent_chunks_;  // of a SWMR reader, whose file may change between any two calls
   std::uint64_t virtual_writes_seen_ = context_.virtual_writes();
   FallbackBackoff backoff_;
   bool hdf5_has_dirty_chunks_ = false;  // perhaps, in its own cache, since a native write
+
+  // Until a SWMR writer's first chunk has opened the index, HDF5 may evict the dataset's header, and so show readers an
+  // extent whose chunks are still waiting.
+  bool index_is_open_ = false;
 
   // Set while HDF5's own memory of the dataset differs from the file, so that only HDF5 gives stock's answers. It may
   // hold values that a lossy filter has yet to round, a stale filter mask, or chunks that a served read would make it

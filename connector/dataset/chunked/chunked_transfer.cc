@@ -71,15 +71,20 @@ std::optional<Reason> ChunkedIo::transfer(const Request& request) {
     return refusal;
 
   backoff_.note_served();
-  if (request.direction == Direction::kWrite && !may_defer()) commit(*this);
+  if (request.direction == Direction::kWrite && !may_defer()) {
+    commit(*this);
+    index_is_open_ = true;
+  }
   return std::nullopt;
 }
 
 std::optional<Reason> ChunkedIo::before_plan(const layout::Plan& plan) {
+  const bool stock_has_all = chunks_.swmr() == describe::Swmr::kReader && recent_chunks_.touch(plan, stock_chunks_);
   notice(freshness_.before_call({.only_chunk = plan.size() == 1 ? std::optional(plan.piece(0).chunk) : std::nullopt,
                                  .stock_chunks = stock_chunks_,
                                  .chunks_fetched = index_.chunks_read(),
-                                 .writable = refuses_writes_ != Reason::read_only}));
+                                 .writable = refuses_writes_ != Reason::read_only,
+                                 .stock_has_all = stock_has_all}));
   // Otherwise the order in which HDF5 stores them would depend on which chunks need a look-up, and so on the file's
   // times.
   if (std::exchange(hdf5_has_dirty_chunks_, false) && !chunks_.dataset().store_cached_chunks())
@@ -120,6 +125,7 @@ void ChunkedIo::prefetch(const layout::Box& box) noexcept {
 // Where room on the disk is not known, no more chunks wait than would in HDF5's own cache, so that a full disk shows as
 // early.
 bool ChunkedIo::may_defer() const {
+  if (chunks_.swmr() == describe::Swmr::kWriter && !index_is_open_) return false;
   return settings().write_behind && array_.keeps_chunks() &&
          (sink_.room_is_known() || array_.dirty().size() <= stock_chunks_);
 }

@@ -29,11 +29,13 @@ class Freshness {
     std::uint64_t stock_chunks = 0;            // how many HDF5's own cache would hold
     std::uint64_t chunks_fetched = 0;          // so far, through HDF5
     bool writable = false;
+    bool stock_has_all = false;  // known by other means: HDF5's own cache would hold every chunk of the call
   };
 
   // Before each read or write.
   FileWatch::Change before_call(const Call& call) noexcept {
-    const bool stock_has_it = call.stock_chunks > 0 && call.only_chunk && call.only_chunk == last_chunk_;
+    const bool stock_has_it =
+        call.stock_has_all || (call.stock_chunks > 0 && call.only_chunk && call.only_chunk == last_chunk_);
     last_chunk_ = call.only_chunk;
     if (stock_has_it || file_.description->driver == describe::Driver::kCore) return FileWatch::Change::kNone;
     const int descriptor = file_.description->descriptor;

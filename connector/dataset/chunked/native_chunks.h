@@ -8,12 +8,14 @@ namespace h5jet::dataset {
 
 class NativeChunks {
  public:
-  NativeChunks(Context& context, const catalog::Dataset& dataset, const describe::Dataset& description)
-      : context_(context), dataset_(dataset), description_(description) {}
+  NativeChunks(Context& context, const catalog::Dataset& dataset, const describe::Dataset& description,
+               describe::Swmr swmr = describe::Swmr::kOff)
+      : context_(context), dataset_(dataset), description_(description), swmr_(swmr) {}
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] catalog::File& file() const { return *dataset_.file; }
   [[nodiscard]] const describe::Dataset& description() const { return description_; }
+  [[nodiscard]] describe::Swmr swmr() const { return swmr_; }
   [[nodiscard]] host::NativeDataset dataset() const {
     assert(!dataset_.handles.empty());
     return context_.native(dataset_.handles.front());
@@ -42,6 +44,7 @@ class NativeChunks {
   Context& context_;
   const catalog::Dataset& dataset_;
   const describe::Dataset& description_;
+  const describe::Swmr swmr_;
 };
 
 }  // namespace h5jet::dataset

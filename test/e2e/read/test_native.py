@@ -105,17 +105,6 @@ def test_a_wrong_checksum_is_ignored_only_on_request(compare, tmp_path):
     assert before.startswith("OSError")
 
 
-def read_as_swmr(path):
-    with h5py.File(path, swmr=True) as f:
-        return f["x"][...]
-
-
-def test_swmr_readers(compare, tmp_path):
-    with h5py.File(tmp_path / "input.h5", "w", libver="latest") as f:
-        f.create_dataset("x", data=sample(100), maxshape=(None,), **GZIP)
-    assert compare(read_as_swmr, tmp_path / "input.h5").reasons == {"swmr": 1}
-
-
 def read_natively_and_then_not(path):
     transform = h5p.create(h5p.DATASET_XFER)
     libhdf5.call("H5Pset_data_transform", transform, "x+1")

@@ -27,11 +27,12 @@ std::vector<int> Sequence::random_values(std::size_t count) {
 
 // A call on several datasets is served or left as a whole.
 void Sequence::count_write(std::initializer_list<const Dataset*> datasets) {
-  bool servable = !swmr_;
+  bool servable = true;
   bool fits = true;
   for (const Dataset* dataset : datasets) {
     const Format& format = dataset->format;
     servable = servable && format.plain() && !format.filters.empty();
+    if (swmr_ && (format.keeps_size() || dataset->model.single())) servable = false;
     fits = fits && volume(dataset->model.chunk) * H5Tget_size(format.type) <= fitting_bytes_;
   }
   ++tally_[!servable ? "writes_to_leave" : fits ? "writes_to_serve" : "writes_that_may_not_fit"];
