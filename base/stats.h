@@ -43,7 +43,7 @@ namespace h5jet {
   X(transfer_property, "the transfer list has a transform, a callback or its buffers")      \
   X(selection, "the selection is empty, invalid, overlapping or made on another extent")    \
   X(grid, "the dataset has too many chunks to number in 64 bits")                           \
-  X(swmr, "the file is open for SWMR")                                                      \
+  X(swmr, "under SWMR, only HDF5 keeps readers as fresh for this dataset")                  \
   X(mpi, "the transfer or the MPI file's metadata reads are collective, or it is writable") \
   X(native_connector, "the program opened the file through HDF5's native connector")        \
   X(untested_hdf5, "this HDF5 is newer than h5jet was tested with, or lacks a function")    \

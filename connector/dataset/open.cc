@@ -63,6 +63,7 @@ std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context
   auto described = describe_storage(native, dcpl, space.get(), type.get(), h5.H5Tget_size(type.get()));
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
   auto& description = std::get<describe::Dataset>(described);
+  if (description.filters.empty() && access.swmr != describe::Swmr::kOff) return Reason::swmr;
   description.type = context.types().copy_of(h5, type.get());
   // A commit at exit could not ask HDF5 for a committed type again.
   if (!access.refuses_writes && description.type < 0 && h5.H5Tcommitted(type.get()) != 0)
