@@ -1,6 +1,9 @@
 #include "base/file_watch.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <ctime>
 
@@ -35,6 +38,23 @@ FileWatch::Change FileWatch::look(int descriptor, Age needed) noexcept {
 bool changed_since(int descriptor, std::chrono::nanoseconds time) noexcept {
   struct stat status{};
   return descriptor >= 0 && fstat(descriptor, &status) == 0 && since_epoch(status.st_ctim) > time;
+}
+
+bool is_same_file(int descriptor, const char* path) noexcept {
+  struct stat open{};
+  struct stat named{};
+  return fstat(descriptor, &open) == 0 && stat(path, &named) == 0 && open.st_dev == named.st_dev &&
+         open.st_ino == named.st_ino;
+}
+
+bool watch_mapped_pages(int descriptor, std::uint64_t offset, std::uint64_t size) noexcept {
+  return sync_file_range(descriptor, static_cast<off_t>(offset), static_cast<off_t>(size), SYNC_FILE_RANGE_WRITE) == 0;
+}
+
+bool can_watch_mapped_pages(int descriptor) noexcept {
+  struct statfs system{};
+  return fstatfs(descriptor, &system) == 0 && system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC &&
+         system.f_type != OVERLAYFS_SUPER_MAGIC;
 }
 
 }  // namespace h5jet

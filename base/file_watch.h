@@ -38,4 +38,13 @@ class FileWatch {
 // Whether the file's times are later than `time` since the epoch. False if that cannot be found out.
 bool changed_since(int descriptor, std::chrono::nanoseconds time) noexcept;
 
+// Whether a path still leads to an open file.
+bool is_same_file(int descriptor, const char* path) noexcept;
+
+// A store through a shared memory map advances a file's times only if its page was clean. This starts to write a
+// range's dirty pages back, so that the times show every later change.
+bool watch_mapped_pages(int descriptor, std::uint64_t offset, std::uint64_t size) noexcept;
+// False on a file system where that has no effect.
+bool can_watch_mapped_pages(int descriptor) noexcept;
+
 }  // namespace h5jet

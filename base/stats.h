@@ -47,6 +47,7 @@ namespace h5jet {
   X(mpi, "the transfer or the MPI file's metadata reads are collective, or it is writable") \
   X(native_connector, "the program opened the file through HDF5's native connector")        \
   X(untested_hdf5, "this HDF5 is newer than h5jet was tested with, or lacks a function")    \
+  X(refreshed, "the dataset was refreshed while it had several handles")                    \
   X(forked, "the dataset had unstored writes when the parent process forked")               \
   X(disk_space, "the disk, a quota or the limit on file size leaves little room")           \
   X(read_only, "the file is not open for writing")                                          \

@@ -88,7 +88,7 @@ void Catalog::remove_handle(void* pointer, bool keep_dataset) noexcept {
   const DatasetPtr& dataset = node.mapped().dataset;
   std::erase(dataset->handles, pointer);
   if (!dataset->handles.empty()) return;
-  if (keep_dataset) {
+  if (keep_dataset && !dataset->is_damaged) {
     closed_.splice(closed_.end(), dataset->spare_node);
     dataset->closed_at = std::prev(closed_.end());
     closed_.back() = dataset;

@@ -45,6 +45,7 @@ struct Dataset {
   host::Token token{};
   std::vector<void*> handles;
   bool reopened = false;                   // all its handles were closed, and it has not been used since
+  bool is_damaged = false;                 // HDF5's memory of it, by a refresh, until it is closed
   describe::ChunkCache chunk_cache;        // of the first handle, as in HDF5
   std::shared_ptr<dataset::DatasetIo> io;  // null until its first use
 

@@ -54,6 +54,9 @@ class Context {
     saw_mpi_file_ = saw_mpi_file_ || file.driver == describe::Driver::kMpi;
   }
 
+  [[nodiscard]] bool saw_virtual_dataset() const { return saw_virtual_dataset_; }
+  void note_virtual_dataset() noexcept { saw_virtual_dataset_ = true; }
+
   // A write through a virtual dataset may have changed any dataset, which finds out from this count at its next use.
   [[nodiscard]] std::uint64_t virtual_writes() const { return virtual_writes_; }
   void note_virtual_write() noexcept { ++virtual_writes_; }
@@ -69,6 +72,7 @@ class Context {
   const host::Library& library_;
   const bool sees_native_connector_;
   bool saw_mpi_file_ = false;
+  bool saw_virtual_dataset_ = false;
   bool closing_ = false;
   std::uint64_t virtual_writes_ = 0;
   std::uint32_t fork_generation_ = fork_generation();

@@ -74,6 +74,9 @@ class DatasetIo {
   virtual bool after_resize(const hsize_t* /*extent*/) noexcept { return true; }
   virtual void after_direct_write(const host::DirectWrite& /*write*/) noexcept {}
 
+  // A link is about to be deleted or moved, in any file. Called only while a virtual dataset may be open.
+  virtual void before_link_change() noexcept {}
+
   // Its last handle is closing. True if this object is worth keeping for the next open.
   virtual bool closed() noexcept { return true; }
   // At the first use after such an open. False if this object no longer describes the dataset.

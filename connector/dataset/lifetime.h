@@ -20,6 +20,9 @@ void after_resize(Context& context, void* dataset, const hsize_t* extent, bool s
 
 void after_direct_write(Context& context, void* dataset, const host::DirectWrite& write) noexcept;
 
+// For the deletion or the move of a link.
+void before_link_change(Context& context);
+
 void before_mount(Context& context, const host::Object& parent, void* child);
 
 // These throw to refuse a close, once, when writes cannot be stored: the file is then flushed and stays open. The

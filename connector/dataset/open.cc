@@ -49,6 +49,7 @@ std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context
   const host::NativeDataset native = context.native(dataset.handles.front());
   describe::Access access = describe::describe_access(native.file());
   if (access.refuses_reads) return *access.refuses_reads;
+  if (dataset.is_damaged) return Reason::refreshed;
 
   const host::Id space(h5, native.space());
   const host::Id type(h5, native.type());

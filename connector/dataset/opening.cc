@@ -67,6 +67,13 @@ void reclaiming_started(Context& context, void* file) noexcept {
   if (const std::shared_ptr<catalog::File> entry = context.catalog().file_of_handle(file)) entry->reuses_holes = true;
 }
 
+void before_link_change(Context& context) {
+  if (!context.saw_virtual_dataset()) return;
+  for (const catalog::DatasetPtr& dataset : context.catalog().datasets()) {
+    if (const std::shared_ptr<DatasetIo> io = dataset->io; io && !dataset->handles.empty()) io->before_link_change();
+  }
+}
+
 void before_mount(Context& context, const host::Object& parent, void* child) {
   for (const host::Object& side : {parent, context.object(child, H5I_FILE)}) {
     if (!can_ask_file_of(context, side)) continue;

@@ -7,10 +7,13 @@
 
 namespace h5jet::dataset {
 
-// A refresh forgets the dapl. If the dataset has other handles, HDF5 leaves it with no chunk cache at all.
+// A refresh forgets the dapl, and does nothing in a writable file. If a chunked dataset has other handles, it damages
+// HDF5's memory of the index, and only HDF5's own reads then give stock's answers and errors.
 void Reopening::before_refresh(Context& context, void* dataset, hid_t id) {
-  const catalog::Dataset& refreshed = *attach(context, dataset).dataset;
-  note(id, refreshed, refreshed.handles.size() > 1 ? describe::ChunkCache{.slots = 0} : describe::ChunkCache{});
+  catalog::Dataset& refreshed = *attach(context, dataset).dataset;
+  const std::optional<unsigned> intent = context.native(dataset).file().intent();
+  if (refreshed.handles.size() > 1 && (intent.value_or(0) & describe::kWritable) == 0) refreshed.is_damaged = true;
+  note(id, refreshed, {});
 }
 
 // The start of SWMR keeps each dapl.

@@ -38,6 +38,8 @@ herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* ar
 herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request);
 herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
                      void** request);
+herr_t link_move(Connector& c, void* source, Location source_location, void* target, Location target_location,
+                 hid_t lcpl, hid_t lapl, hid_t dxpl, void** request);
 herr_t attribute_close(Connector& c, void* attribute, hid_t dxpl, void** request);
 herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request);
 void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request);

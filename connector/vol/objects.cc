@@ -21,6 +21,7 @@ herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
 
 herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
                      void** request) {
+  if (args->op_type == H5VL_LINK_DELETE && !c.attempt(dataset::before_link_change)) return -1;
   return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
     if (c.driver && args->op_type == H5VL_LINK_DELETE && c.context &&
         dataset::can_ask_file_of(*c.context, c.context->object(object, location->obj_type))) {
@@ -28,6 +29,12 @@ herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_sp
     }
     return c.native().link_cls.specific(object, location, args, dxpl, request);
   });
+}
+
+herr_t link_move(Connector& c, void* source, Location source_location, void* target, Location target_location,
+                 hid_t lcpl, hid_t lapl, hid_t dxpl, void** request) {
+  if (!c.attempt(dataset::before_link_change)) return -1;
+  return c.native().link_cls.move(source, source_location, target, target_location, lcpl, lapl, dxpl, request);
 }
 
 herr_t attribute_close(Connector& c, void* attribute, hid_t dxpl, void** request) {

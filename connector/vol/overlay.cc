@@ -92,6 +92,7 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   replace<dataset_close>(o.dataset_cls.close, slot);
   replace<group_specific>(o.group_cls.specific, slot);
   replace<link_specific>(o.link_cls.specific, slot);
+  replace<link_move>(o.link_cls.move, slot);
   replace<object_open>(o.object_cls.open, slot);
   replace<object_specific>(o.object_cls.specific, slot);
   replace<object_get>(o.object_cls.get, slot);

@@ -146,11 +146,11 @@ std::optional<Reason> Locator::add_raw_miss(const ChunkLocation& location, Hold 
     bypasses_cache_ =
         !is_sparse || !array_.keeps_chunks() || !(had_entry || cache_.note_visit(array_.key(piece_.chunk)));
   }
-  if (*bypasses_cache_ || !may_keep) {
+  const std::uint64_t offset = location.offset.value_or(0);
+  if (*bypasses_cache_ || !may_keep || !array_.source().watch({.offset = offset, .size = location.size})) {
     UncachedPiece piece = uncached_piece();
     piece.skipped_bytes = span.offset;
-    return add(ChunkLocation{.size = span.size, .offset = location.offset.value_or(0) + span.offset}, piece, {},
-               Counter::misses);
+    return add(ChunkLocation{.size = span.size, .offset = offset + span.offset}, piece, {}, Counter::misses);
   }
   hold = {.pin = insert(array_.chunk_bytes())};
   cache::Entry* entry = hold.pin.get();

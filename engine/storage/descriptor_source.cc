@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "base/file_watch.h"
+
 namespace h5jet::engine {
 
 bool DescriptorSource::read(std::span<const ByteRange> ranges, Bytes buffer) noexcept {
@@ -18,6 +20,11 @@ bool DescriptorSource::read(std::span<const ByteRange> ranges, Bytes buffer) noe
     }
   }
   return true;
+}
+
+bool DescriptorSource::watch(ByteRange range) noexcept {
+  if (!can_watch_) can_watch_ = can_watch_mapped_pages(descriptor_);
+  return *can_watch_ && watch_mapped_pages(descriptor_, range.offset, range.size);
 }
 
 }  // namespace h5jet::engine

@@ -1,5 +1,6 @@
 #include "connector/dataset/virtual/source_set.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/file_watch.h"
@@ -165,6 +166,25 @@ void SourceSet::note_native_call(const layout::Box& bounds, std::chrono::nanosec
   }
 }
 
+std::optional<std::string> SourceSet::replaced_file(const layout::Box& bounds) const {
+  std::vector<std::size_t> reached;
+  description_.targets.find(bounds, reached);
+  for (const std::size_t mapping : reached) {
+    const Binding& binding = bindings_[mapping];
+    if (!is_open(binding.source) || binding.is_open_in_hdf5 || binding.source->dataset->file == parent_.file) continue;
+    std::string name = context_.native(binding.source->handle).object().file_name();
+    if (!is_same_file(binding.source->dataset->file->description->descriptor, name.c_str())) return name;
+  }
+  return std::nullopt;
+}
+
+bool SourceSet::has_writable_source() const {
+  return std::ranges::any_of(open_, [&](const auto& each) {
+    const std::optional<unsigned> intent = context_.native(each.second->handle).file().intent();
+    return (intent.value_or(describe::kWritable) & describe::kWritable) != 0;
+  });
+}
+
 bool SourceSet::is_near_descriptor_limit() const {
   return !opened_mappings_.empty() && other_files_ > 0 && host::count_descriptors().spare <= other_files_;
 }
@@ -179,6 +199,7 @@ void SourceSet::hand_over(hid_t type) noexcept {
       binding.was_opened = false;
       if (host::count_descriptors().spare == 0) continue;
       read_one_element(mapping, type);
+      binding.is_open_in_hdf5 = true;
       if (!binding.first_native_call) binding.first_native_call = std::chrono::system_clock::now().time_since_epoch();
     }
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): HDF5 opens the rest when it needs them

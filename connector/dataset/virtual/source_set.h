@@ -56,6 +56,14 @@ class SourceSet {
   // A native call from that time on may have made HDF5 open the sources of the mappings that a box reaches.
   void note_native_call(const layout::Box& bounds, std::chrono::nanoseconds time);
 
+  // HDF5 opens a source by its name. So this gives the name of a file that a native call on the box would need, and
+  // that has been removed or replaced since h5jet opened it.
+  [[nodiscard]] std::optional<std::string> replaced_file(const layout::Box& bounds) const;
+  // A native call is sure to have reached this mapping.
+  void note_opened_by_hdf5(std::size_t mapping) { bindings_[mapping].is_open_in_hdf5 = true; }
+
+  [[nodiscard]] bool has_writable_source() const;
+
   // Whether HDF5 could run out of descriptors, so that it matters which sources it has open.
   [[nodiscard]] bool is_near_descriptor_limit() const;
   // Closes every source, and has HDF5 open those that it would have open on stock, in the same order.
@@ -69,6 +77,7 @@ class SourceSet {
     SourcePtr source;
     layout::Hyperslab whole_source;  // at the extent that it first had, if the mapping selects all of it
     bool was_opened = false;
+    bool is_open_in_hdf5 = false;
     std::optional<std::chrono::nanoseconds> first_native_call;
   };
 

@@ -85,6 +85,7 @@ struct VirtualIo::Served {
 
 VirtualIo::VirtualIo(Context& context, const catalog::Dataset& dataset, hid_t dcpl)
     : context_(context), dataset_(dataset) {
+  context.note_virtual_dataset();
   const host::ErrorStackGuard error_guard(context.h5());
   context.h5().H5Pget_virtual_count(dcpl, &mapping_count_);
 }
@@ -98,6 +99,18 @@ VirtualIo::~VirtualIo() {
 bool VirtualIo::closed() noexcept {
   served_.reset();
   return false;
+}
+
+// From now on only HDF5 knows which dataset each mapping leads to.
+void VirtualIo::before_link_change() noexcept {
+  if (refuses_everything_ || (!served_ && !early_calls_)) return;
+  const host::ErrorStackGuard error_guard(context_.h5());
+  const std::optional<unsigned> intent = context_.native(dataset_.handles.front()).file().intent();
+  const bool is_writable = (intent.value_or(describe::kWritable) & describe::kWritable) != 0;
+  if (!is_writable && !(served_ && served_->sources.has_writable_source())) return;
+  if (served_) hand_over_sources();
+  served_.reset();
+  refuses_everything_ = Reason::virtual_dataset;
 }
 
 void VirtualIo::hand_over_sources() noexcept {
@@ -199,6 +212,7 @@ void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
     dataset_.file->writes.note_write();
   }
   commit_everything(context_, context_.native(request.handle).object());
+  if (served_) check_source_files(request);
   if (writes && !prepare_sources_for_write(request, reason)) context_.note_virtual_write();
   if (refuses_everything_) return;
 
@@ -207,6 +221,27 @@ void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
   note_native_calls({.bounds = bounds_of(context_.h5(), request.file_space),
                      .time = std::chrono::system_clock::now().time_since_epoch()});
   if (served_ && served_->sources.is_near_descriptor_limit()) hand_over_sources();
+}
+
+// Stock HDF5 would still have the old file open. It would now take the new one, or give fill values.
+void VirtualIo::check_source_files(const Request& request) {
+  const host::Api& h5 = context_.h5();
+  const host::ErrorStackGuard error_guard(h5);
+  const layout::Grid& grid = served_->description.grid;
+  const std::optional<layout::Box> bounds = bounds_of(h5, request.file_space);
+  const layout::Box reach = bounds && bounds->rank == grid.rank() ? *bounds : grid.box_of(0);
+  if (const std::optional<std::string> name = served_->sources.replaced_file(reach)) {
+    throw Error("h5jet cannot pass this call to HDF5, because the source file \"" + *name +
+                "\" was removed or replaced after it was read; open the virtual dataset again");
+  }
+  describe::Selections selections;
+  if (!describe::describe_selections(h5, grid, request.file_space, request.memory_space, selections) ||
+      !selections.file.is_box || !describe::is_projected_plainly(h5, request.file_space)) {
+    return;
+  }
+  for (const std::size_t mapping :
+       mappings_reached(h5, served_->description, selections).value_or(std::set<std::size_t>{}))
+    served_->sources.note_opened_by_hdf5(mapping);
 }
 
 // False if it is not certain which datasets the write reaches.

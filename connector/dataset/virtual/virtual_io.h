@@ -23,6 +23,7 @@ class VirtualIo final : public DatasetIo {
   [[nodiscard]] bool has_sources() const override { return true; }
 
   bool after_resize(const hsize_t* /*extent*/) noexcept override { return false; }
+  void before_link_change() noexcept override;
   bool closed() noexcept override;
   bool is_irreplaceable() noexcept override { return true; }
 
@@ -43,6 +44,7 @@ class VirtualIo final : public DatasetIo {
   [[nodiscard]] std::uint64_t work_of(const Request& request) const;
   std::optional<Reason> describe();
 
+  void check_source_files(const Request& request);
   bool prepare_sources_for_write(const Request& request, Reason reason);
   void note_native_calls(const NativeCalls& calls);
   void hand_over_sources() noexcept;

@@ -183,7 +183,7 @@ def use_every_feature(path):
         x = f["x"]
         with_dxpl = np.empty_like(VALUES)
         x.id.read(h5s.ALL, h5s.ALL, with_dxpl, dxpl=h5p.create(h5p.DATASET_XFER))
-        values = x[...], x.astype("f8")[...], x[[1, 5, 22]], with_dxpl, f["lzf"][...], f["sparse"][...]
+        values = x[...], x.astype("f8")[...], x[VALUES % 7 == 0], with_dxpl, f["lzf"][...], f["sparse"][...]
     with h5py.File("new.h5", "w") as f:
         f.create_dataset("x", data=VALUES, chunks=CHUNKS, compression="gzip")
         return values, f["x"][...]

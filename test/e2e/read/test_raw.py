@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import subprocess
+import time
 
 import h5py
 import numpy as np
@@ -31,10 +33,10 @@ def read_each(path, selections, mode="r"):
 @pytest.mark.parametrize("user_block", [None, 1024])
 def test_repeated_planes_are_served_from_the_cache(compare, tmp_path, layout, user_block):
     path = make_cube(tmp_path / "x.h5", layout, userblock_size=user_block)
-    os.utime(path)
     run = compare(read_each, path, [np.s_[:, :, k] for k in range(0, 100, 5)], "r+")
     run.assert_reads_served(20)
-    assert run.stats["hits"] > 0
+    file_system = subprocess.check_output(["stat", "--file-system", "--format=%T", path], text=True).strip()
+    assert (run.stats["hits"] > 0) == (file_system not in {"tmpfs", "overlayfs"})
 
 
 def test_what_hdf5_copies_stays_native(compare, tmp_path):
@@ -124,6 +126,36 @@ def change_from_outside(shrinks):
 def test_a_change_from_outside_is_seen_at_once(compare, shrinks):
     run = compare(change_from_outside, shrinks)
     assert run.stats["reads_served"] == (4 if shrinks else 24)
+
+
+def change_through_a_memory_map():
+    with h5py.File(make_cube("x.h5", "contiguous")) as f:
+        data = f["x"]
+        mapped = np.memmap("x.h5", data.dtype, "r+", data.id.get_offset(), SHAPE)
+        mapped[:] = 1  # the pages are now dirty, and later stores leave the file's times alone
+        time.sleep(0.05)
+        results = [data[PLANE] for _ in range(4)]
+        mapped[:] = 2
+        return [*results, data[PLANE]]
+
+
+def test_a_change_through_a_memory_map_is_seen(compare):
+    compare(change_through_a_memory_map).assert_reads_served(5)
+
+
+def refresh_one_of_two_handles(options):
+    with h5py.File("x.h5", "w", libver="latest") as f:
+        f.create_dataset("x", data=sample((40, 50)), chunks=(5, 5), **options)
+    f = h5py.File("x.h5")
+    first, second = f["x"], f["x"]
+    first.refresh()
+    print(outcome(lambda: first[...].tolist()), second.shape, flush=True)
+    os._exit(0)  # stock HDF5 crashes in closing
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": 1}])
+def test_a_refresh_with_two_handles_ends_as_on_stock(compare, options):
+    assert "(40, 50)" in compare(refresh_one_of_two_handles, options).stdout
 
 
 DATASETS, READS = 24, 8

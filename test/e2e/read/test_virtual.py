@@ -461,3 +461,38 @@ def test_native_reads_among_served_ones_lose_no_source(stock, jet, many_files, s
     assert run.stats["reads_served"] >= 1 and run.reasons["transfer_property"] >= 1
     for ours, stocks in zip(run.value, expected, strict=True):
         assert not (stocks & ~ours).any()
+
+
+def change_a_link_after_a_read(change, then):
+    with h5py.File("v.h5", "w") as f:
+        write_source(f, "a", values(1))
+        write_source(f, "b", values(2))
+        data = stack(f, [(".", "a")], "v")
+        results = [data[...]]
+        f.move("a", "old") if change == "move" else f.pop("a")
+        f.move("b", "a")
+        if then == "write":
+            data[...] = values(7)
+        return [*results, data[...], data[values(0) % 5 == 0], {name: f[name][...] for name in f}]
+
+
+@pytest.mark.parametrize("change", ["move", "delete"])
+@pytest.mark.parametrize("then", ["read", "write"])
+def test_a_source_stays_the_same_dataset_when_its_link_changes(compare, change, then):
+    assert compare(change_a_link_after_a_read, change, then).stats["reads_served"] > 0
+
+
+def replace_a_source_after_a_read():
+    with h5py.File(write_stack()) as f:
+        data = f["v"]
+        before = data[...]
+        write_part("new.h5", 9)
+        os.replace("new.h5", "0.h5")
+        assert_array_equal(data[...], before)
+        return outcome(lambda: data[before % 5 == 0])
+
+
+def test_a_native_call_never_reads_a_replaced_source(jet):
+    run = jet.call(replace_a_source_after_a_read)
+    assert run.stats["reads_served"] == 2
+    assert '0.h5" was removed or replaced' in run.value

@@ -172,7 +172,7 @@ def refresh_one_of_two_handles():
 def test_a_refresh_reaches_every_handle(compare):
     run = compare(refresh_one_of_two_handles)
     np.testing.assert_array_equal(run.value[-1], NOISE[8:16])
-    run.assert_reads_served(4)
+    assert run.reasons == {"refreshed": 3}
 
 
 def count_bytes_for_the_tail():
