@@ -15,6 +15,19 @@ class ForkGuard {
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
   ~ForkGuard();
+
+  // Lets fork go ahead although this thread holds guards, for a wait that may never end. It must hold no lock, and the
+  // child must not need what it is in the middle of.
+  class Pause {
+   public:
+    Pause() noexcept;
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    unsigned depth_;
+  };
 };
 
 // Runs `action` while no other thread holds a guard.

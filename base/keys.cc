@@ -55,6 +55,7 @@ constexpr std::string_view kSwitch = "on or off";
 constexpr std::array kKeys{
     Key{"budget", "a size such as 512M or 0.5 GiB, or auto", assign<&Settings::budget, size_or_auto>},
     Key{"threads", "a whole number from 1 to 1024, or auto", assign<&Settings::threads, count_or_auto<kMostThreads>>},
+    Key{"io_depth", "a whole number from 1 to 1024, or auto", assign<&Settings::io_depth, count_or_auto<kMostThreads>>},
     Key{"processes", "a whole number from 1 to 65536, or auto", assign<&Settings::processes, count_or_auto<65536>>},
     Key{"w0", "a number from 0 to 1, such as 0.75", assign<&Settings::w0, parse_fraction>},
     Key{"read_ahead", kSwitch, assign<&Settings::read_ahead, parse_switch>},

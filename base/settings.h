@@ -11,6 +11,7 @@ namespace h5jet {
 struct Settings {
   std::size_t budget = 0;  // bytes
   unsigned threads = 1;    // the calling thread counts as one
+  unsigned io_depth = 1;   // requests in flight on slow storage
   unsigned processes = 1;  // how many on this node share the default budget and threads
   double w0 = 0.75;
   bool read_ahead = true;
@@ -23,6 +24,7 @@ struct Settings {
   // Which settings were left at `auto`. Only those adapt to the process pool and rlimits; see base/share.h.
   bool automatic_budget = false;
   bool automatic_threads = false;
+  bool automatic_io_depth = false;
   bool automatic_processes = false;
 
   // One message for each bad setting, which kept its earlier value.

@@ -30,6 +30,7 @@ constexpr std::int64_t kNever = INT64_MAX;
 // Bounds on the automatic values. A forked child starts from its parent's.
 constinit std::atomic<std::size_t> most_budget{SIZE_MAX};
 constinit std::atomic<unsigned> most_threads{UINT_MAX};
+constinit std::atomic<unsigned> most_io_depth{UINT_MAX};
 
 // Also a lock: the thread that swaps in kNever owns the variables below until it stores the next time.
 constinit std::atomic<std::int64_t> next_review{0};
@@ -62,6 +63,7 @@ void review_rlimits() {
   const Share share = share_within(limits, thread_stack_bytes(), "/");
   lower_to(most_budget, share.budget);
   lower_to(most_threads, share.threads);
+  lower_to(most_io_depth, share.threads);  // each request in flight takes a thread
   seen_rlimits = limits;
 }
 
@@ -76,6 +78,7 @@ void review_pool(const Settings& whole, std::int64_t now) {
   }
   divisor = std::max(divisor, parents_divisor * static_cast<unsigned>(pool->workers.size()));
   lower_to(most_budget, std::max(whole.budget / divisor, kLeastBudgetInPool));
+  lower_to(most_io_depth, share_of_io_depth(whole.io_depth, divisor));
   if (whole.automatic_threads) lower_to(most_threads, threads_of_worker(current_environment(), whole, *pool, divisor));
 }
 
@@ -84,7 +87,8 @@ void review_pool(const Settings& whole, std::int64_t now) {
 Share current_share() {
   const Settings& whole = settings();
   return {.budget = whole.automatic_budget ? std::min(whole.budget, most_budget.load()) : whole.budget,
-          .threads = whole.automatic_threads ? std::min(whole.threads, most_threads.load()) : whole.threads};
+          .threads = whole.automatic_threads ? std::min(whole.threads, most_threads.load()) : whole.threads,
+          .io_depth = whole.automatic_io_depth ? std::min(whole.io_depth, most_io_depth.load()) : whole.io_depth};
 }
 
 bool review_share() noexcept {
@@ -96,11 +100,12 @@ bool review_share() noexcept {
   bool shrunk = false;
   try {
     const Settings& whole = settings();
-    if (!whole.automatic_budget && !whole.automatic_threads) return false;  // next_review stays kNever
+    if (!whole.automatic_budget && !whole.automatic_threads && !whole.automatic_io_depth)
+      return false;  // next_review stays kNever
     const Share before = current_share();
     const auto note_change = [&] {
       const Share after = current_share();
-      shrunk = after.budget < before.budget || after.threads < before.threads;
+      shrunk = after.budget < before.budget || after.threads < before.threads || after.io_depth < before.io_depth;
     };
     review_rlimits();
     note_change();  // now, since counting the pool can run out of memory under a tight limit

@@ -1,7 +1,8 @@
-// The memory budget and threads of this process. They start at the settings' values. Those left at `auto` shrink, and
-// never grow back, when the process pool grows or a memory rlimit falls.
+// The memory budget, threads and I/O depth of this process. They start at the settings' values. Those left at `auto`
+// shrink, and never grow back, when the process pool grows or a memory rlimit falls.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 namespace h5jet {
@@ -9,7 +10,13 @@ namespace h5jet {
 struct Share {
   std::size_t budget = 0;
   unsigned threads = 1;
+  unsigned io_depth = 1;
 };
+
+// For one of several processes. Each keeps a few requests, or it would gain nothing from prefetching.
+inline unsigned share_of_io_depth(unsigned whole, unsigned processes) {
+  return std::max(whole / processes, std::min(whole, 4U));
+}
 
 Share current_share();
 

@@ -10,6 +10,7 @@
 #include "base/keys.h"
 #include "base/machine.h"
 #include "base/messages.h"
+#include "base/share.h"
 #include "base/small_file.h"
 #include "base/syntax.h"
 
@@ -38,6 +39,7 @@ void apply_named_config(const Environment& environment, Settings& settings) {
 }
 
 void fill_in_defaults(const Environment& environment, Settings& settings) {
+  constexpr unsigned kDefaultIoDepth = 64;
   constexpr std::uint64_t kLargestDefaultBudget = 1024 * kMiB;
   settings.automatic_budget = settings.budget == kAutomaticSize;
   settings.automatic_threads = settings.threads == kAutomaticCount;
@@ -46,6 +48,8 @@ void fill_in_defaults(const Environment& environment, Settings& settings) {
   if (settings.automatic_budget) {
     settings.budget = std::min(kLargestDefaultBudget, memory_limit(environment) / 10) / settings.processes;
   }
+  settings.automatic_io_depth = settings.io_depth == kAutomaticCount;
+  if (settings.automatic_io_depth) settings.io_depth = share_of_io_depth(kDefaultIoDepth, settings.processes);
   if (settings.automatic_threads) {
     settings.threads = std::clamp(cpus_per_process(environment, settings.processes), 1U, kMostThreads);
   }
@@ -72,7 +76,8 @@ void anchor_class_libraries(const Environment& environment, std::vector<std::str
 }  // namespace
 
 Settings load_settings(const Environment& environment, std::string_view last_options) {
-  Settings settings{.budget = kAutomaticSize, .threads = kAutomaticCount, .processes = kAutomaticCount};
+  Settings settings{
+      .budget = kAutomaticSize, .threads = kAutomaticCount, .io_depth = kAutomaticCount, .processes = kAutomaticCount};
   apply_plugin_config(environment, settings);
   apply_named_config(environment, settings);
   apply_options(environment.variable("H5JET_OPTIONS"), "H5JET_OPTIONS", settings);

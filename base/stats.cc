@@ -55,6 +55,10 @@ void count(Reason reason) noexcept {
   reasons[static_cast<std::size_t>(reason)].value.fetch_add(1, std::memory_order_relaxed);
 }
 
+void take_back(Counter counter, std::uint64_t amount) noexcept {
+  tally(counter).fetch_sub(amount, std::memory_order_relaxed);
+}
+
 void raise_to(Counter counter, std::uint64_t value) noexcept {
   std::uint64_t seen = value_of(counter);
   while (seen < value && !tally(counter).compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
@@ -73,6 +77,7 @@ std::string stats_json() {
   for (std::size_t i = 0; i < counters.size(); ++i) report.emplace_back(kCounterNames[i], counters[i].value.load());
   report.emplace_back("budget_bytes", current_share().budget);
   report.emplace_back("threads", current_share().threads);
+  report.emplace_back("io_depth", current_share().io_depth);
   if (settings().reclaim) report.emplace_back("reclaim", space_stats_json());
   std::vector<Json::Member> native_reasons;
   for (std::size_t i = 0; i < reasons.size(); ++i) {

@@ -8,22 +8,27 @@
 namespace h5jet {
 
 // Each name is a key of the report, and so a public interface.
-#define H5JET_COUNTERS(X) \
-  X(hits)                 \
-  X(misses)               \
-  X(inits)                \
-  X(flushes)              \
-  X(evictions)            \
-  X(revalidations)        \
-  X(read_ahead_started)   \
-  X(read_ahead_used)      \
-  X(direct_file_reads)    \
-  X(task_microseconds)    \
-  X(commit_failures)      \
-  X(peak_bytes)           \
-  X(reads_served)         \
-  X(reads_native)         \
-  X(writes_served)        \
+#define H5JET_COUNTERS(X)      \
+  X(hits)                      \
+  X(misses)                    \
+  X(inits)                     \
+  X(flushes)                   \
+  X(evictions)                 \
+  X(revalidations)             \
+  X(read_ahead_started)        \
+  X(read_ahead_used)           \
+  X(direct_file_reads)         \
+  X(requests)                  \
+  X(bytes_fetched)             \
+  X(bytes_fetched_unused)      \
+  X(hint_bytes)                \
+  X(storage_wait_microseconds) \
+  X(task_microseconds)         \
+  X(commit_failures)           \
+  X(peak_bytes)                \
+  X(reads_served)              \
+  X(reads_native)              \
+  X(writes_served)             \
   X(writes_native)
 
 // Why a read or write went to the native connector: the keys of `native_reasons`.
@@ -65,6 +70,7 @@ enum class Reason : std::uint8_t { H5JET_REASONS(H5JET_ENUMERATOR) };
 // All of these are lock-free and safe from any thread.
 void count(Counter counter, std::uint64_t amount = 1) noexcept;
 void count(Reason reason) noexcept;
+void take_back(Counter counter, std::uint64_t amount) noexcept;  // that was counted before
 void raise_to(Counter counter, std::uint64_t value) noexcept;
 std::uint64_t value_of(Counter counter) noexcept;
 

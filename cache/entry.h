@@ -27,7 +27,7 @@ class PendingLoad {
  public:
   virtual ~PendingLoad() = default;
   virtual void finish() noexcept = 0;
-  // Afterwards the job touches no entry. It may still be reading the file, until it is destroyed.
+  // Afterwards the job touches no entry. A request that it has begun may go on.
   virtual void cancel() noexcept = 0;
 };
 
@@ -77,8 +77,8 @@ class Entry : private Resident, private Probationer {
   // A prefetched entry holds its share of a prefetch quota until its first use.
   [[nodiscard]] bool is_prefetched() const { return prefetch_share_.bytes() > 0; }
   void begin_prefetch(Reservation share) noexcept { prefetch_share_ = std::move(share); }
-  // True if this is its first use after a prefetch.
-  bool end_prefetch() noexcept { return std::exchange(prefetch_share_, {}).bytes() > 0; }
+  // That share if this is its first use after a prefetch, and otherwise 0.
+  std::size_t end_prefetch() noexcept { return std::exchange(prefetch_share_, {}).bytes(); }
 
   [[nodiscard]] bool is_loading() const { return pending_ != nullptr; }
   void set_pending_load(std::shared_ptr<PendingLoad> job) noexcept { pending_ = std::move(job); }

@@ -16,7 +16,7 @@ namespace h5jet::engine {
 
 struct Storage {
   ChunkIndex& index;
-  ByteSource& source;
+  std::shared_ptr<ByteSource> source;
   ChunkSink* sink = nullptr;  // none for an array that is only read
 };
 
@@ -26,7 +26,7 @@ class Array {
   // `stable_id` is the same when the file is opened again, so that cached chunks are found again. Two different arrays
   // may have one id, since they never share an epoch.
   Array(std::uint64_t stable_id, std::shared_ptr<const Format> format, Storage storage)
-      : stable_id_(stable_id), format_(std::move(format)), storage_(storage) {}
+      : stable_id_(stable_id), format_(std::move(format)), storage_(std::move(storage)) {}
 
   [[nodiscard]] std::uint64_t stable_id() const { return stable_id_; }
   [[nodiscard]] cache::Key key(ChunkId chunk) const { return {.array = stable_id_, .chunk = chunk}; }
@@ -36,7 +36,8 @@ class Array {
   [[nodiscard]] std::size_t chunk_bytes() const { return format_->chunk_bytes(); }
 
   [[nodiscard]] ChunkIndex& index() const { return storage_.index; }
-  [[nodiscard]] ByteSource& source() const { return storage_.source; }
+  [[nodiscard]] ByteSource& source() const { return *storage_.source; }
+  [[nodiscard]] const std::shared_ptr<ByteSource>& shared_source() const { return storage_.source; }
   [[nodiscard]] ChunkSink& sink() const {
     assert(storage_.sink != nullptr);
     return *storage_.sink;

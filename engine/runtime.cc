@@ -42,11 +42,10 @@ void release_until_done(cache::Cache& cache) {
 
 Runtime& process_runtime() {
   review_share();
-  Runtime& runtime = made_once(
-      instance, [] { return std::make_unique<Runtime>(current_share().budget, current_share().threads); },
-      [](const Runtime&) {});
+  Runtime& runtime =
+      made_once(instance, [] { return std::make_unique<Runtime>(current_share()); }, [](const Runtime&) {});
   // Another library's thread may have made it while the share was shrinking.
-  runtime.shrink(current_share().budget, current_share().threads);
+  runtime.shrink(current_share());
   return runtime;
 }
 

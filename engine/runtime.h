@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/share.h"
 #include "cache/cache.h"
 #include "engine/exec/workers.h"
 
@@ -13,25 +14,33 @@ inline constexpr std::size_t kTaskBytes = 128 * kKiB;
 
 class Runtime {
  public:
-  // The calling thread counts as one of `threads`.
-  Runtime(std::size_t budget, unsigned threads) : cpu_workers_(threads), cache_(budget) {}
+  // The calling thread counts as one of the share's threads, and as one of its requests in flight.
+  explicit Runtime(const h5jet::Share& share)
+      : cpu_workers_(share.threads), io_workers_(share.io_depth, Workers::Kind::kIo), cache_(share.budget) {}
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  // A request that was left behind still holds memory of the cache.
+  ~Runtime() {
+    io_workers_.stop();
+    cpu_workers_.stop();
+  }
 
   cache::Cache& cache() { return cache_; }
   Workers& cpu_workers() { return cpu_workers_; }
-  // No thread of these starts until a ByteSource asks for more than one read in flight.
+  // No thread of these starts until a ByteSource is slow.
   Workers& io_workers() { return io_workers_; }
+  [[nodiscard]] unsigned io_depth() const { return io_workers_.threads(); }
 
-  // Neither ever grows.
-  void shrink(std::size_t budget, unsigned threads) noexcept {
-    cpu_workers_.shrink(threads);
-    cache_.shrink(budget);
+  // Nothing ever grows.
+  void shrink(const h5jet::Share& share) noexcept {
+    cpu_workers_.shrink(share.threads);
+    io_workers_.shrink(share.io_depth);
+    cache_.shrink(share.budget);
   }
 
  private:
-  static constexpr unsigned kMostIoThreads = 256;
-
   Workers cpu_workers_;
-  Workers io_workers_{kMostIoThreads, Workers::Kind::kIo};
+  Workers io_workers_;
   cache::Cache cache_;  // after the workers, which its entries' pending loads use
 };
 

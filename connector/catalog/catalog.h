@@ -17,6 +17,7 @@
 #include "connector/catalog/file_writes.h"
 #include "connector/describe/file.h"
 #include "connector/host/native.h"
+#include "engine/storage/storage_speed.h"
 
 namespace h5jet::dataset {
 class DatasetIo;
@@ -33,9 +34,11 @@ struct File {
   std::map<host::Token, DatasetPtr> datasets;
   std::optional<describe::File> description;  // set by the time that it has a dataset
   std::optional<std::uint64_t> name_hash;
+  std::shared_ptr<engine::StorageSpeed> speed = std::make_shared<engine::StorageSpeed>();
   DiskRoom room;
   FileWrites writes;
   bool addresses_checked = false;  // a chunk has read the same with pread as through HDF5
+  bool gives_short_reads = false;  // its driver does, for a request of several chunks
   bool has_unseen_writes = false;  // perhaps: HDF5 may have made some that `writes` does not know of
   bool reuses_holes = false;       // under reclaim=on
 };

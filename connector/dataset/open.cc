@@ -74,7 +74,7 @@ std::variant<std::shared_ptr<DatasetIo>, Reason> make_served_io(Context& context
 
 std::shared_ptr<DatasetIo> make_unfiltered_reader(Context& context, catalog::Dataset& dataset) {
   const describe::File& file = *dataset.file->description;
-  if (file.descriptor < 0 || file.page_buffer) return nullptr;
+  if ((file.descriptor < 0 && !DriverSource::suits(context, file)) || file.page_buffer) return nullptr;
   const host::ErrorStackGuard error_guard(context.h5());
   const host::Id dcpl(context.h5(), context.native(dataset.handles.front()).copy_dcpl());
   if (!dcpl) return nullptr;

@@ -45,7 +45,7 @@ void retry_failed_writes(Context& context, const Call& call) {
 }  // namespace
 
 std::optional<Reason> serve(Context& context, const Call& call) {
-  if (review_share()) context.runtime().shrink(current_share().budget, current_share().threads);
+  if (review_share()) context.runtime().shrink(current_share());
   if (call.direction == Direction::kWrite) retry_failed_writes(context, call);
   const std::optional<Reason> refusal = try_serving(context, call);
   if (!refusal) return std::nullopt;

@@ -191,9 +191,10 @@ class Api {
 
   // Private to HDF5, and so null on an untested version, or where they are not exported.
   std::optional<InnerFunctions> inner;
-  Function<void()> find_filter;                        // H5Z_find, whose signatures filter_table.cc knows
-  Function<std::size_t(void*)> hold_vol_object;        // H5VL_object_inc_rc
-  Function<herr_t(const void*)> flush_layout_to_dcpl;  // H5D_flush_layout_to_dcpl, from HDF5 2
+  Function<void()> find_filter;  // H5Z_find, whose signatures filter_table.cc knows
+  Function<herr_t(void*, H5FD_mem_t, haddr_t, std::size_t, void*)> read_block;  // H5F_block_read
+  Function<std::size_t(void*)> hold_vol_object;                                 // H5VL_object_inc_rc
+  Function<herr_t(const void*)> flush_layout_to_dcpl;                           // H5D_flush_layout_to_dcpl, from HDF5 2
   // H5F_prefix_open_file and H5F_efc_close. Call them only under `Capabilities::opens_source_files`.
   Function<herr_t(bool may_be_missing, void** file, void* parent, int prefix_kind, const char* prefix, const char* name,
                   unsigned intent, hid_t fapl)>

@@ -165,6 +165,18 @@ hid_t NativeFile::copy_fcpl() const {
   return file_get(*this, arguments) ? arguments.args.get_fcpl.fcpl_id : H5I_INVALID_HID;
 }
 
+std::optional<std::uint64_t> NativeFile::user_block() const {
+  hsize_t size = 0;
+  const bool known = library.h5.H5Pget_userblock(Id(library.h5, copy_fcpl()).get(), &size) >= 0;
+  return known ? std::optional(size) : std::nullopt;
+}
+
+bool NativeFile::read_raw_data(haddr_t address, Bytes buffer) const {
+  const OwnContext context(library.h5);
+  return context && pointer != nullptr &&
+         library.h5.read_block(pointer, H5FD_MEM_DRAW, address, buffer.size(), buffer.data()) >= 0;
+}
+
 std::optional<haddr_t> NativeFile::end_of_allocation() const {
   haddr_t end = HADDR_UNDEF;
   H5VL_native_file_optional_args_t details;

@@ -52,6 +52,9 @@ struct NativeFile {
   [[nodiscard]] std::optional<unsigned> intent() const;
   [[nodiscard]] hid_t copy_fapl() const;  // collective for an MPI file
   [[nodiscard]] hid_t copy_fcpl() const;
+  [[nodiscard]] std::optional<std::uint64_t> user_block() const;  // its size
+  // Through the file's driver, from an address that counts from the superblock. Needs `Api::read_block`.
+  [[nodiscard]] bool read_raw_data(haddr_t address, Bytes buffer) const;
   [[nodiscard]] std::optional<haddr_t> end_of_allocation() const;
   [[nodiscard]] bool may_have_cache_image() const;  // of the metadata cache; true if that cannot be found out
   [[nodiscard]] bool has_mpi_atomicity() const;     // true for any MPI-IO file, whether the mode is on or off

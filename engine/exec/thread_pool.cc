@@ -84,8 +84,8 @@ void ThreadPool::submit(Priority priority, std::shared_ptr<Job> job) {
     queue.push_back(std::move(job));
     latest_priority_ = priority;
   }
-  if (started_ && arena_) {
-    with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next(); }); }); });
+  if (priority != Priority::kFetch && started_ && arena_) {
+    with_tbb([this] { arena_->arena.execute([this] { arena_->group.run([this] { run_next_in_arena(); }); }); });
   }
   ++submissions_;
   submissions_.notify_one();
@@ -121,7 +121,7 @@ void ThreadPool::spawn(const CpuSet& cpus) {
       work(index);
     });
     if (cpus != own_affinity()) set_affinity(threads_.back().native_handle(), cpus);
-    pthread_setname_np(threads_.back().native_handle(), "h5jet");
+    pthread_setname_np(threads_.back().native_handle(), uses_arena_ ? "h5jet" : "h5jet-io");
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work
   }
 }
@@ -140,6 +140,16 @@ void ThreadPool::start_arena() noexcept {
 }
 
 bool ThreadPool::help(Priority priority) noexcept { return run_from({Priority::kNow, priority}); }
+
+// A prefetch's read may hang, and exit must not find its thread inside TBB. So `work` takes those, before the others.
+void ThreadPool::run_next_in_arena() noexcept {
+  if (run_from({Priority::kNow})) return;
+  {
+    const MutexLock lock(mutex_);
+    if (!queues_[static_cast<std::size_t>(Priority::kFetch)].empty()) return;
+  }
+  run_from({Priority::kLater});
+}
 
 bool ThreadPool::run_from(std::initializer_list<Priority> queues) noexcept {
   const ForkGuard guard;
@@ -169,8 +179,8 @@ void ThreadPool::work(unsigned index) noexcept {
     }
     ++idle_;
     // Spinning spares a waiting call the time of a wake. Between background jobs it would only burn a core.
-    const bool more =
-        latest_priority_ == Priority::kNow && spin_until([&] { return stopping_ || submissions_ != seen; });
+    const bool more = uses_arena_ && latest_priority_ == Priority::kNow &&
+                      spin_until([&] { return stopping_ || submissions_ != seen; });
     if (!stopping_ && !more) submissions_.wait(seen);
     --idle_;
   }

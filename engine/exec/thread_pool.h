@@ -43,6 +43,7 @@ class ThreadPool {
   // Runs the first job of the first of these queues that has one. False if all are empty.
   bool run_from(std::initializer_list<Priority> queues) noexcept;
   bool run_next() noexcept { return run_from({Priority::kNow, Priority::kFetch, Priority::kLater}); }
+  void run_next_in_arena() noexcept;
   void work(unsigned index) noexcept;
 
   const bool uses_arena_;

@@ -9,8 +9,9 @@
 
 namespace h5jet::engine {
 
-Workers::~Workers() {
-  const ThreadPool* pool = pool_.load();
+void Workers::stop() noexcept {
+  threads_ = 1;
+  const ThreadPool* pool = pool_.exchange(nullptr);
   if (pool != nullptr && !pool->inherited()) delete pool;
 }
 
@@ -48,12 +49,14 @@ void Workers::finish(Task& task, Priority help) noexcept {
   Job* job = task.job();
   if (job == nullptr) return;
   job->try_run();
-  ThreadPool* pool = pool_.load();
-  if (pool != nullptr && !pool->inherited()) {
-    while (!job->done() && pool->help(help)) {
-    }
+  while (!job->done() && this->help(help)) {
   }
   task.cancel();
+}
+
+bool Workers::help(Priority priority) noexcept {
+  ThreadPool* pool = pool_.load();
+  return pool != nullptr && !pool->inherited() && pool->help(priority);
 }
 
 void Workers::split(std::size_t parts, const std::function<void(std::size_t)>& work) noexcept {

@@ -29,10 +29,12 @@ class Workers {
   explicit Workers(unsigned threads, Kind kind = Kind::kCpu) : kind_(kind), threads_(threads) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
-  ~Workers();
+  ~Workers() { stop(); }
 
   [[nodiscard]] unsigned threads() const { return threads_.load(std::memory_order_relaxed); }
   void shrink(unsigned threads) noexcept;
+  // Ends the threads for good.
+  void stop() noexcept;
 
   // The work is certain to have run only after `finish`.
   [[nodiscard]] Task start(Priority priority, std::function<void()> work);
@@ -41,6 +43,9 @@ class Workers {
 
   // Runs the task if no worker has begun it; else waits, and meanwhile runs other jobs at least as urgent as `help`.
   void finish(Task& task, Priority help) noexcept;
+
+  // Runs one waiting job that is at least this urgent. False if there was none.
+  bool help(Priority priority) noexcept;
 
   // Runs work(0) to work(parts - 1) on the threads that are free. A job may call this.
   void split(std::size_t parts, const std::function<void(std::size_t)>& work) noexcept;

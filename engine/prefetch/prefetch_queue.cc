@@ -6,16 +6,29 @@
 namespace h5jet::engine {
 
 // The entries of one load job. They stay pinned until it has started, since only then can evicting one stop it.
-class PrefetchQueue::Batch {
+class PrefetchQueue::Batch final : private Upcoming {
  public:
   Batch(Runtime& runtime, PrefetchQueue& queue, cache::Quota& quota, float w0)
       : runtime_(runtime), cache_(runtime.cache()), queue_(queue), array_(queue.array_), quota_(quota), w0_(w0) {}
+
+  void start(std::span<const ChunkId> chunks) {
+    for (rest_ = chunks; !rest_.empty();) {
+      const ChunkId chunk = rest_.front();
+      rest_ = rest_.subspan(1);
+      if (!add(chunk)) break;
+    }
+    launch();
+  }
+
+ private:
+  [[nodiscard]] std::size_t count() const override { return rest_.size(); }
+  [[nodiscard]] std::vector<ChunkId> list(std::size_t most) const override;
 
   // False when there is no point in going on.
   bool add(ChunkId chunk);
   void launch();
 
- private:
+  std::span<const ChunkId> rest_;
   Runtime& runtime_;
   cache::Cache& cache_;
   PrefetchQueue& queue_;
@@ -26,15 +39,24 @@ class PrefetchQueue::Batch {
   std::shared_ptr<LoadJob> job_;
 };
 
+std::vector<ChunkId> PrefetchQueue::Batch::list(std::size_t most) const {
+  std::vector<ChunkId> chunks;
+  for (const ChunkId chunk : rest_) {
+    if (chunks.size() < most && !queue_.is_at_hand(runtime_, chunk)) chunks.push_back(chunk);
+  }
+  return chunks;
+}
+
 bool PrefetchQueue::Batch::add(ChunkId chunk) {
   bool busy = false;
   cache::Pin entry = cache_.find(array_.key(chunk), busy);
   if (array_.dirty().find(chunk) != nullptr || busy) return true;
   if (entry && (entry->is_loading() || entry->is_current(array_.epoch()))) return true;
-  const std::optional<ChunkLocation> location = array_.index().locate_for_prefetch(chunk);
+  const std::optional<ChunkLocation> location = array_.index().locate_for_prefetch(chunk, *this);
   if (!location) return false;
   if (location->size == 0) return true;
-  assert(location->offset);
+  const ByteRange range{.offset = location->offset.value_or(0), .size = location->size};
+  if (!location->offset || (array_.format().is_raw && !array_.source().watch(range))) return false;
 
   const std::size_t bytes = array_.chunk_bytes();
   cache::Reservation share;
@@ -64,13 +86,17 @@ void PrefetchQueue::Batch::launch() {
   queue_.cancelled_jobs_.reserve(queue_.jobs_.capacity());  // so that cancelling cannot fail
   job_->start_in_background();
   for (const cache::Pin& entry : pins_) entry->set_pending_load(job_);
-  count(Counter::read_ahead_started, pins_.size());
+  h5jet::count(Counter::read_ahead_started, pins_.size());
   job_.reset();
   pins_.clear();
 }
 
 bool PrefetchQueue::is_possible(Runtime& runtime) const {
-  return runtime.cpu_workers().threads() > 1 && array_.keeps_chunks() && array_.format().pipeline.can_decode();
+  if (!array_.keeps_chunks() || !array_.format().pipeline.can_decode()) return false;
+  const ByteSource::Kind kind = array_.source().kind();
+  if (kind == ByteSource::Kind::kSlow && runtime.io_depth() > 1) return true;
+  // A warm raw chunk leaves nothing to do ahead.
+  return kind != ByteSource::Kind::kSerial && runtime.cpu_workers().threads() > 1 && !array_.format().is_raw;
 }
 
 bool PrefetchQueue::is_at_hand(Runtime& runtime, ChunkId chunk) const {
@@ -79,10 +105,7 @@ bool PrefetchQueue::is_at_hand(Runtime& runtime, ChunkId chunk) const {
 }
 
 void PrefetchQueue::start(Runtime& runtime, std::span<const ChunkId> chunks, cache::Quota& quota, float w0) {
-  Batch batch(runtime, *this, quota, w0);
-  for (std::size_t i = 0; i < chunks.size() && batch.add(chunks[i]); ++i) {
-  }
-  batch.launch();
+  Batch(runtime, *this, quota, w0).start(chunks);
 }
 
 std::size_t PrefetchQueue::outstanding(Runtime& runtime) {
@@ -117,7 +140,6 @@ PrefetchQueue::Outcome PrefetchQueue::cancel(Runtime& runtime) noexcept {
 
 void PrefetchQueue::stop(Runtime& runtime) noexcept {
   cancel(runtime);
-  for (const auto& job : cancelled_jobs_) job->finish();
   cancelled_jobs_.clear();
 }
 

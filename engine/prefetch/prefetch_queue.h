@@ -38,7 +38,7 @@ class PrefetchQueue {
   // Drops what was prefetched and not used. It does not wait for a file read that a worker has begun.
   Outcome cancel(Runtime& runtime) noexcept;
 
-  // The same, but afterwards no job reads the array's file.
+  // The same, and frees what the cancelled jobs hold.
   void stop(Runtime& runtime) noexcept;
 
  private:

@@ -38,7 +38,7 @@ class Prefetcher {
     for (Predictor* predictor : predictors()) predictor->resized();
   }
 
-  // Drops what was prefetched and not used. Afterwards no job reads the array's file.
+  // Drops what was prefetched and not used.
   void stop(Runtime& runtime) noexcept { queue_.stop(runtime); }
 
  private:

@@ -20,6 +20,7 @@ bool StridedPredictor::observe(Runtime& runtime, const ObservedRead& read, Prefe
   const StrideDetector::Event event = detector_.observe(read.grid, read.box);
   if (event == StrideDetector::Event::kAdvance) advance(runtime, read, queue);
   if (event == StrideDetector::Event::kBreak) {
+    lookahead_ = {};
     const PrefetchQueue::Outcome outcome = queue.cancel(runtime);
     if (outcome != PrefetchQueue::Outcome::kUntried) detector_.note_outcome(outcome == PrefetchQueue::Outcome::kGain);
   }
@@ -35,9 +36,13 @@ void StridedPredictor::advance(Runtime& runtime, const ObservedRead& read, Prefe
   // The depth is one read's chunks, and at least enough to keep every thread busy.
   const std::size_t per_task = std::max<std::size_t>(kTaskBytes / bytes, 1);
   const std::size_t busy = kPrefetchTasksPerThread * runtime.cpu_workers().threads() * per_task;
-  const std::size_t depth = std::min({std::max(busy, read.plan.size()), kDeepest, quota.limit() / bytes});
-  // Small chunks wait until enough have been used to fill a task.
-  const bool is_low = queue.outstanding(runtime) + std::min(per_task, depth) <= depth || per_task == 1;
+  const ByteSource& source = queue.array().source();
+  const std::size_t ahead =
+      source.is_slow() ? lookahead_.advance(read.plan.size(), source.latency(), std::chrono::steady_clock::now()) : 0;
+  const std::size_t depth = std::min({std::max({busy, read.plan.size(), ahead}), kDeepest, quota.limit() / bytes});
+  // Small chunks wait until enough have been used to fill a task, or on slow storage to make large requests.
+  const std::size_t batch = std::max(per_task, std::min(ahead, depth) / 4);
+  const bool is_low = queue.outstanding(runtime) + std::min(batch, depth) <= depth || batch == 1;
   if (depth == 0 || !is_low) return;
 
   active_.make_room_for(runtime, *this, queue);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/intrusive_list.h"
+#include "engine/prefetch/lookahead.h"
 #include "engine/prefetch/predictor.h"
 #include "engine/prefetch/stride_detector.h"
 
@@ -29,6 +30,7 @@ class StridedPredictor final : public Predictor {
 
   ActiveStrides& active_;
   StrideDetector detector_;
+  Lookahead lookahead_;
 
   // These belong to `active_`.
   PrefetchQueue* listed_queue_ = nullptr;  // null while it is not listed

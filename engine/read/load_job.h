@@ -2,6 +2,7 @@
 // Reads, partial writes and prefetches all load their chunks this way.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <variant>
@@ -36,18 +37,28 @@ class LoadJob final : public cache::PendingLoad {
   enum class Added : std::uint8_t { kYes, kNoRoom, kUnreadable };
 
   LoadJob(Runtime& runtime, const Array& array);
+  LoadJob(const LoadJob&) = delete;
+  LoadJob& operator=(const LoadJob&) = delete;
+  ~LoadJob() override;
 
   // Reserves what the step needs. If only the index can give the chunk's stored bytes, it reads them now.
   Added add(const Step& step, ChunkIndex& index);
 
   [[nodiscard]] bool empty() const { return steps_.empty(); }
-  [[nodiscard]] bool full() const { return cost_ >= kTaskBytes; }
-  [[nodiscard]] std::size_t reserved_bytes() const { return reservation_.bytes(); }
+  [[nodiscard]] bool full() const;
+  [[nodiscard]] std::size_t reserved_bytes() const {
+    return reservation_.bytes() + (fetch_ ? fetch_->reserved_bytes() : 0);
+  }
 
-  // For a call that is waiting.
-  void start() { start(Priority::kNow); }
+  // kWarm if it has nothing to fetch.
+  [[nodiscard]] ByteSource::Kind kind() const { return fetch_ ? fetch_->kind() : ByteSource::Kind::kWarm; }
+  [[nodiscard]] std::size_t requests() const { return fetch_ ? fetch_->requests() : 0; }
+  [[nodiscard]] std::size_t fetched_bytes() const { return fetch_ ? fetch_->size() : 0; }
+
+  // For a call that is waiting. A serial source is read here, and false means that this failed.
+  bool start();
   // For a prefetch. Only a worker then reads the file, so that no call waits for bytes that it did not ask for.
-  void start_in_background() { start(Priority::kLater); }
+  void start_in_background() { start_apart(Priority::kLater); }
 
   // Runs here whatever no worker has begun, and waits for the rest.
   void finish() noexcept override;
@@ -64,25 +75,30 @@ class LoadJob final : public cache::PendingLoad {
 
   [[nodiscard]] Decoder decoder() const { return {*format_, runtime_.cpu_workers()}; }
   Added read_from_index(PreparedStep& step, ChunkLocation& location, ChunkIndex& index);
-  void start(Priority priority);
+  [[nodiscard]] std::size_t lanes() const;
+  void start_apart(Priority priority);
   void decode_and_copy() noexcept;
+  void do_steps() noexcept;
   bool load(const PreparedStep& step, const ChunkLocation& location, Bytes scratch) noexcept;
   void fill(const Step& step) const noexcept;
 
   Runtime& runtime_;
   const std::shared_ptr<const Format> format_;
   const cache::Epoch epoch_;
+  const std::shared_ptr<ByteSource>& source_;  // the array's, used only while steps are added
 
   cache::Reservation reservation_;
   std::vector<PreparedStep> steps_;
-  Fetch fetch_;
+  std::shared_ptr<Fetch> fetch_;  // null until a step needs it
+  std::size_t fetched_chunks_ = 0;
   std::size_t cost_ = 0;  // in bytes decoded
   std::size_t scratch_bytes_ = 0;
   std::size_t from_index_bytes_ = 0;
-  std::size_t done_ = 0;
+  std::atomic<std::size_t> next_step_{0};
+  std::atomic<std::size_t> done_{0};
   Priority priority_ = Priority::kNow;
+  bool fetches_apart_ = false;  // from the task that decodes
   Task decoding_;
-  Task fetching_;  // after the task that it submits, so that it stops first
 };
 
 }  // namespace h5jet::engine

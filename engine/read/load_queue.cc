@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t kJobsPerThread = 4;
 // Every search for a chunk to evict steps over those that are held.
 constexpr std::size_t kMostHolds = 2048;
+constexpr std::size_t kMostFetched = 24 * kMiB;
 
 }  // namespace
 
@@ -25,19 +26,28 @@ std::optional<Reason> LoadQueue::add(const Array& array, const Step& step, Hold 
 
 void LoadQueue::start_open_job() {
   const Item& item = started_.emplace_back(std::exchange(open_, {}));
-  started_bytes_ += item.job->reserved_bytes();
-  item.job->start();
+  reserved_bytes_ += item.job->reserved_bytes();
+  fetched_bytes_ += item.job->fetched_bytes();
+  requests_ += std::max<std::size_t>(item.job->requests(), 1);
+  holds_ += item.holds.size();
+  if (failed_ || !item.job->start()) failed_ = true;
+  while (!started_.empty() && has_too_many()) finish_oldest();
+}
+
+bool LoadQueue::has_too_many() const {
   const std::size_t threads = runtime_.cpu_workers().threads();
-  const std::size_t wanted = (kJobsPerThread * threads) + item.array->source().io_depth() - 1;
-  const std::size_t depth =
-      std::min(wanted, std::max<std::size_t>(kMostHolds / std::max<std::size_t>(item.holds.size(), 1), 2));
-  while (started_.size() > depth || (started_.size() > threads && started_bytes_ > runtime_.cache().budget() / 4)) {
-    finish_oldest();
-  }
+  const ByteSource::Kind kind = started_.back().job->kind();
+  if (started_.size() > 2 && (holds_ > kMostHolds || kind == ByteSource::Kind::kSerial)) return true;
+  if (started_.size() <= threads) return false;
+  if (reserved_bytes_ > runtime_.cache().budget() / 4) return true;
+  // Requests end out of order, so twice the depth keeps the I/O workers busy.
+  if (kind == ByteSource::Kind::kSlow)
+    return requests_ > std::size_t{2} * runtime_.io_depth() || fetched_bytes_ > kMostFetched;
+  return started_.size() > kJobsPerThread * threads;
 }
 
 void LoadQueue::finish(Item& item) {
-  item.job->finish();
+  if (!failed_) item.job->finish();
   failed_ = failed_ || !item.job->succeeded();
   item.job.reset();
   for (Hold& hold : item.holds) {
@@ -48,8 +58,12 @@ void LoadQueue::finish(Item& item) {
 
 bool LoadQueue::finish_oldest() {
   if (!started_.empty()) {
-    started_bytes_ -= started_.front().job->reserved_bytes();
-    finish(started_.front());
+    Item& item = started_.front();
+    reserved_bytes_ -= item.job->reserved_bytes();
+    fetched_bytes_ -= item.job->fetched_bytes();
+    requests_ -= std::max<std::size_t>(item.job->requests(), 1);
+    holds_ -= item.holds.size();
+    finish(item);
     started_.pop_front();
     return true;
   }
@@ -60,6 +74,7 @@ bool LoadQueue::finish_oldest() {
 }
 
 bool LoadQueue::finish_all() {
+  if (open_.job && !started_.empty() && open_.job->kind() == ByteSource::Kind::kSlow) start_open_job();
   if (open_.job) finish(open_);
   while (finish_oldest()) {
   }

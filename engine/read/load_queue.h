@@ -40,12 +40,19 @@ class LoadQueue {
   };
 
   void start_open_job();
+  [[nodiscard]] bool has_too_many() const;
   void finish(Item& item);
 
   Runtime& runtime_;
   Item open_;  // still taking steps
   std::deque<Item> started_;
-  std::size_t started_bytes_ = 0;
+
+  // Of the started jobs.
+  std::size_t reserved_bytes_ = 0;
+  std::size_t fetched_bytes_ = 0;
+  std::size_t requests_ = 0;
+  std::size_t holds_ = 0;
+
   bool failed_ = false;
 };
 

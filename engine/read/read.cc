@@ -20,7 +20,7 @@ std::size_t pieces_kept_together(const ReadPart& part, std::size_t threads) {
 }
 
 // The locate stage for one part: turns each piece into a step.
-class Locator {
+class Locator final : private Upcoming {
  public:
   Locator(Runtime& runtime, LoadQueue& queue, ReadPart& part)
       : cache_(runtime.cache()),
@@ -32,6 +32,9 @@ class Locator {
   std::optional<Reason> run();
 
  private:
+  [[nodiscard]] std::size_t count() const override { return part_.scatter.size() - index_ - 1; }
+  [[nodiscard]] std::vector<ChunkId> list(std::size_t most) const override;
+
   // Each gives Reason::budget if it is worth another try with more room.
   std::optional<Reason> add_piece(bool may_keep);
   std::optional<Reason> add_miss(Hold hold, bool may_keep);
@@ -72,6 +75,17 @@ std::optional<Reason> Locator::run() {
   return std::nullopt;
 }
 
+std::vector<ChunkId> Locator::list(std::size_t most) const {
+  std::vector<ChunkId> chunks;
+  for (std::size_t i = index_ + 1; i < part_.scatter.size() && chunks.size() < most; ++i) {
+    const ChunkId chunk = part_.scatter.piece(i).chunk;
+    const cache::Pin entry = cache_.find(array_.key(chunk));
+    const bool is_in_memory = entry && (entry->is_loading() || entry->is_current(array_.epoch()));
+    if (!is_in_memory && array_.dirty().find(chunk) == nullptr) chunks.push_back(chunk);
+  }
+  return chunks;
+}
+
 // A chunk that is read whole is kept only on its second use, so that one scan does not flush the cache.
 bool Locator::bypasses_cache() {
   if (!bypasses_cache_)
@@ -86,9 +100,12 @@ std::optional<Reason> Locator::add_piece(bool may_keep) {
   bool busy = false;
   Hold hold{.pin = cache_.find(array_.key(piece_.chunk), busy)};
   if (hold.pin) hold.pin->finish_loading();
-  const bool prefetched = hold.pin && hold.pin->end_prefetch();
+  const std::size_t prefetch_bytes = hold.pin ? hold.pin->end_prefetch() : 0;
+  const bool prefetched = prefetch_bytes > 0;
   if (prefetched) {
-    count(Counter::read_ahead_used);
+    if (hold.pin->is_current(array_.epoch()))
+      take_back(Counter::bytes_fetched_unused, prefetch_bytes - cache::BufferPool::footprint(array_.chunk_bytes()));
+    h5jet::count(Counter::read_ahead_used);
     ++part_.tally.prefetched;
   }
   if (prefetched || !hold.pin) ++part_.tally.first_used;
@@ -104,7 +121,7 @@ std::optional<Reason> Locator::add_piece(bool may_keep) {
 
 // `hold` may have an entry of an older epoch, which the load then revalidates.
 std::optional<Reason> Locator::add_miss(Hold hold, bool may_keep) {
-  const std::optional<ChunkLocation> location = array_.index().locate(piece_.chunk, part_.scatter.size() - index_ - 1);
+  const std::optional<ChunkLocation> location = array_.index().locate(piece_.chunk, *this);
   if (!location) return Reason::bad_chunk;
   if (array_.format().is_raw) return add_raw_miss(*location, std::move(hold), may_keep);
   const std::size_t bytes = location->size == 0 ? 0 : array_.chunk_bytes();
@@ -180,7 +197,7 @@ std::optional<Reason> Locator::add(const Step::Origin& origin, const Step::Targe
   if (!std::holds_alternative<UncachedPiece>(target))
     step.then_copy.emplace(PieceCopy{part_.scatter, index_, piece_.bytes});
   const std::optional<Reason> refusal = queue_.add(array_, step, std::move(hold));
-  if (!refusal) count(counter);
+  if (!refusal) h5jet::count(counter);
   return refusal;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "base/bytes.h"
 #include "cache/key.h"
@@ -14,22 +15,33 @@ using cache::ChunkId;
 struct ChunkLocation {
   std::size_t size = 0;  // of the stored bytes; 0 if the chunk is not allocated
 
-  // With an offset, any thread may read the chunk from the array's ByteSource. Without one, only `read_stored` gives it
+  // With an offset, the chunk may be read from the array's ByteSource. Without one, only `read_stored` gives it
   // and its mask.
   std::optional<std::uint64_t> offset;
   std::uint32_t mask = 0;  // a bit for each filter that the chunk skips
+};
+
+// The chunks that will be looked up after the present one, so that an index can do many at once. By default none.
+class Upcoming {
+ public:
+  virtual ~Upcoming() = default;
+
+  // At most this many.
+  [[nodiscard]] virtual std::size_t count() const { return 0; }
+  // In order, without those that are in memory. It takes time for each.
+  [[nodiscard]] virtual std::vector<ChunkId> list(std::size_t /*most*/) const { return {}; }
 };
 
 class ChunkIndex {
  public:
   virtual ~ChunkIndex() = default;
 
-  // Empty on any error. Up to `more` look-ups follow in the same call, so that an index can do many at once.
-  virtual std::optional<ChunkLocation> locate(ChunkId chunk, std::size_t more) = 0;
+  // Empty on any error.
+  virtual std::optional<ChunkLocation> locate(ChunkId chunk, const Upcoming& upcoming) = 0;
 
   // For a chunk that the program has not asked for. Empty unless it has an offset, and finding that takes no request
   // worth mention.
-  virtual std::optional<ChunkLocation> locate_for_prefetch(ChunkId chunk) = 0;
+  virtual std::optional<ChunkLocation> locate_for_prefetch(ChunkId chunk, const Upcoming& upcoming) = 0;
 
   // `stored` has the size that `locate` gave.
   virtual bool read_stored(ChunkId chunk, Bytes stored, std::uint32_t& mask) = 0;

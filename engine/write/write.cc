@@ -113,7 +113,7 @@ std::optional<Reason> Writer::prepare_new_chunk(cache::Content& content, const P
   }
 
   if (!piece.whole && !current) {
-    const std::optional<ChunkLocation> location = array_.index().locate(piece.chunk, 0);
+    const std::optional<ChunkLocation> location = array_.index().locate(piece.chunk, Upcoming());
     if (!location) return Reason::bad_chunk;
     if (location->size > 0) {
       origin = *location;

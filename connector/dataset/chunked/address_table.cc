@@ -6,7 +6,6 @@
 
 #include "cache/scratch.h"
 #include "connector/host/errors.h"
-#include "engine/storage/descriptor_source.h"
 
 namespace h5jet::dataset {
 namespace {
@@ -24,10 +23,11 @@ AddressTable::AddressTable(const NativeChunks& chunks, std::uint64_t stable_id)
     : chunks_(chunks), grid_(chunks.description().grid), key_{.array = ~stable_id} {}
 
 std::optional<engine::ChunkLocation> AddressTable::find(layout::ChunkId chunk, std::size_t more) {
-  if (impossible_) return std::nullopt;
+  if (impossible_ || chunks_.file().gives_short_reads) return std::nullopt;
   last_lookup_ = chunk;
   cache::Pin table = current();
-  if (!table) {
+  // A serial source gains only where neighbours can be read together.
+  if (!table && (more > 0 || chunks_.source()->kind() != engine::ByteSource::Kind::kSerial)) {
     const std::uint64_t lookups = ++lookups_ + more;
     if (lookups >= kFewestLookups && lists_at_most(lookups * kRowsPerLookup)) table = build();
   }
@@ -42,7 +42,7 @@ std::optional<engine::ChunkLocation> AddressTable::find_for_prefetch(layout::Chu
 }
 
 bool AddressTable::prepare(std::size_t lookups) {
-  if (impossible_) return false;
+  if (impossible_ || chunks_.file().gives_short_reads) return false;
   if (current()) return true;
   lookups_ += lookups;
   return lists_at_most(std::max(lookups_, kFewestLookups) * kRowsPerLookup) && build();
@@ -85,8 +85,8 @@ bool AddressTable::lists_at_most(std::uint64_t rows) {
 
 bool AddressTable::is_possible() {
   const describe::File& file = *chunks_.file().description;
-  if (!chunks_.context().library().capabilities.absolute_chunk_addresses || file.descriptor < 0 || file.page_buffer)
-    return false;
+  const bool is_readable = (file.descriptor >= 0 && !file.page_buffer) || DriverSource::suits(chunks_.context(), file);
+  if (!chunks_.context().library().capabilities.absolute_chunk_addresses || !is_readable) return false;
   // H5Dchunk_iter gives wrong coordinates for an extensible array unless its unlimited dimension is the first.
   return index_type() && (index_type() != H5D_CHUNK_IDX_EARRAY || grid_.axis(0).maxdim == H5S_UNLIMITED);
 }
@@ -135,18 +135,15 @@ bool AddressTable::agrees_with_hdf5(layout::ChunkId chunk, const Row& row) {
   catalog::File& file = chunks_.file();
   if (file.addresses_checked) return true;
   const host::Library& library = chunks_.context().library();
-  hsize_t user_block = 1;
-  library.h5.H5Pget_userblock(host::Id(library.h5, chunks_.dataset().file().copy_fcpl()).get(), &user_block);
-  file.addresses_checked = user_block == 0 && library.capabilities.self_check == host::SelfCheck::kNotNeeded;
+  file.addresses_checked =
+      chunks_.dataset().file().user_block() == 0U && library.capabilities.self_check == host::SelfCheck::kNotNeeded;
   if (file.addresses_checked) return true;
   const cache::Scratch theirs(cache(), row.size);
   const cache::Scratch ours(cache(), row.size);
   if (!theirs || !ours) return false;
-  const engine::ByteRange range{.offset = row.address, .size = row.size};
   std::uint32_t mask = 0;
   file.addresses_checked = chunks_.stored_size(chunk) == row.size && chunks_.read_stored(chunk, theirs.bytes(), mask) &&
-                           mask == row.mask &&
-                           engine::DescriptorSource(file.description->descriptor).read({&range, 1}, ours.bytes()) &&
+                           mask == row.mask && chunks_.source()->read(row.address, ours.bytes()) &&
                            std::memcmp(ours.bytes().data(), theirs.bytes().data(), row.size) == 0;
   impossible_ = !file.addresses_checked;
   return file.addresses_checked;

@@ -15,11 +15,13 @@ std::uint32_t Hdf5ChunkIndex::true_mask(layout::ChunkId chunk, std::uint32_t sto
   return unfiltered ? ~std::uint32_t{0} : stored_mask;
 }
 
-std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate(layout::ChunkId chunk, std::size_t more) {
+std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate(layout::ChunkId chunk, const engine::Upcoming& upcoming) {
   just_located_.reset();
   if (suspended_) return std::nullopt;
-  if (std::optional<engine::ChunkLocation> location = is_swmr_reader() ? std::nullopt : table_.find(chunk, more)) {
+  if (std::optional<engine::ChunkLocation> location =
+          is_swmr_reader() ? std::nullopt : table_.find(chunk, upcoming.count())) {
     location->mask = true_mask(chunk, location->mask);
+    if (location->size > 0) ++chunks_read_;
     return location;
   }
   const std::optional<std::size_t> size = chunks_.stored_size(chunk);
@@ -28,7 +30,8 @@ std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate(layout::ChunkId chun
   return engine::ChunkLocation{.size = *size};
 }
 
-std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate_for_prefetch(layout::ChunkId chunk) {
+std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate_for_prefetch(layout::ChunkId chunk,
+                                                                         const engine::Upcoming& /*upcoming*/) {
   if (suspended_ || is_swmr_reader()) return std::nullopt;
   std::optional<engine::ChunkLocation> location = table_.find_for_prefetch(chunk);
   if (location) location->mask = true_mask(chunk, location->mask);

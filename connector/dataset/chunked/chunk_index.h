@@ -12,8 +12,9 @@ class Hdf5ChunkIndex final : public engine::ChunkIndex {
  public:
   Hdf5ChunkIndex(const NativeChunks& chunks, std::uint64_t stable_id) : chunks_(chunks), table_(chunks, stable_id) {}
 
-  std::optional<engine::ChunkLocation> locate(layout::ChunkId chunk, std::size_t more) override;
-  std::optional<engine::ChunkLocation> locate_for_prefetch(layout::ChunkId chunk) override;
+  std::optional<engine::ChunkLocation> locate(layout::ChunkId chunk, const engine::Upcoming& upcoming) override;
+  std::optional<engine::ChunkLocation> locate_for_prefetch(layout::ChunkId chunk,
+                                                           const engine::Upcoming& upcoming) override;
   bool read_stored(layout::ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
   bool read_decoded(layout::ChunkId chunk, Bytes data) override;
 
@@ -23,7 +24,7 @@ class Hdf5ChunkIndex final : public engine::ChunkIndex {
   // While it is suspended, every look-up fails. The sink needs that after a failed write.
   void set_suspended(bool suspended) noexcept { suspended_ = suspended; }
 
-  // How many chunks `read_stored` has read.
+  // How many chunks were read for calls, or located to be read.
   [[nodiscard]] std::uint64_t chunks_read() const { return chunks_read_; }
 
  private:

@@ -31,8 +31,7 @@ ChunkedIo::ChunkedIo(Context& context, catalog::Dataset& dataset, describe::Data
       conversions_(context, description_.type, description_.element_size),
       chunks_(context, dataset, description_, access.swmr),
       index_(chunks_, stable_id),
-      source_(dataset.file->description->descriptor),
-      array_(stable_id, format_of(context, description_), {index_, source_, &sink_}),
+      array_(stable_id, format_of(context, description_), {index_, chunks_.source(), &sink_}),
       freshness_(*dataset.file) {
   refuses_writes_ =
       access.refuses_writes ? access.refuses_writes : describe::refuse_writes(description_, array_.format().pipeline);
@@ -69,8 +68,10 @@ void ChunkedIo::invalidate() noexcept {
 // Prefetching goes on, and what it brings is revalidated like the rest.
 void ChunkedIo::notice(FileWatch::Change change) noexcept {
   // Listing the addresses again would only repeat what HDF5 has in its metadata cache, unless the file has changed.
-  if (change == FileWatch::Change::kSeen) index_.forget_addresses();
-  if (change != FileWatch::Change::kNone) array_.invalidate();
+  // Without a descriptor no change is ever seen.
+  if (change == FileWatch::Change::kNone) return;
+  if (change == FileWatch::Change::kSeen || dataset_.file->description->descriptor < 0) index_.forget_addresses();
+  array_.invalidate();
 }
 
 bool ChunkedIo::belongs_to_parent() const {

@@ -11,7 +11,6 @@
 #include "connector/dataset/chunked/recent_chunks.h"
 #include "connector/describe/selection.h"
 #include "engine/prefetch/prefetcher.h"
-#include "engine/storage/descriptor_source.h"
 
 namespace h5jet::dataset {
 
@@ -81,7 +80,6 @@ class ChunkedIo final : public DatasetIo, private ArraySource {
 
   NativeChunks chunks_;
   Hdf5ChunkIndex index_;
-  engine::DescriptorSource source_;
   Hdf5ChunkSink sink_{chunks_, index_};
   engine::Array array_;
   engine::Prefetcher prefetcher_{array_, context_.active_strides()};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connector/dataset/context.h"
+#include "connector/dataset/driver_source.h"
 #include "connector/describe/dataset.h"
 
 namespace h5jet::dataset {
@@ -10,12 +11,21 @@ class NativeChunks {
  public:
   NativeChunks(Context& context, const catalog::Dataset& dataset, const describe::Dataset& description,
                describe::Swmr swmr = describe::Swmr::kOff)
-      : context_(context), dataset_(dataset), description_(description), swmr_(swmr) {}
+      : context_(context),
+        dataset_(dataset),
+        description_(description),
+        swmr_(swmr),
+        source_(make_source(context, dataset)) {}
+  NativeChunks(const NativeChunks&) = delete;
+  NativeChunks& operator=(const NativeChunks&) = delete;
+  ~NativeChunks() { source_->revoke(); }
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] catalog::File& file() const { return *dataset_.file; }
   [[nodiscard]] const describe::Dataset& description() const { return description_; }
   [[nodiscard]] describe::Swmr swmr() const { return swmr_; }
+  // For the stored bytes at addresses that are known. It fails once this object is gone.
+  [[nodiscard]] const std::shared_ptr<engine::ByteSource>& source() const { return source_; }
   [[nodiscard]] host::NativeDataset dataset() const {
     assert(!dataset_.handles.empty());
     return context_.native(dataset_.handles.front());
@@ -45,6 +55,7 @@ class NativeChunks {
   const catalog::Dataset& dataset_;
   const describe::Dataset& description_;
   const describe::Swmr swmr_;
+  const std::shared_ptr<engine::ByteSource> source_;
 };
 
 }  // namespace h5jet::dataset

@@ -16,11 +16,12 @@ std::optional<engine::ChunkLocation> BlockIndex::locate_with(layout::ChunkId blo
                                .offset = *start + (place.elements.start * description_.element_size)};
 }
 
-std::optional<engine::ChunkLocation> BlockIndex::locate(layout::ChunkId block, std::size_t more) {
-  return locate_with(block, [&](layout::ChunkId chunk) { return table_.find(chunk, more); });
+std::optional<engine::ChunkLocation> BlockIndex::locate(layout::ChunkId block, const engine::Upcoming& upcoming) {
+  return locate_with(block, [&](layout::ChunkId chunk) { return table_.find(chunk, upcoming.count()); });
 }
 
-std::optional<engine::ChunkLocation> BlockIndex::locate_for_prefetch(layout::ChunkId block) {
+std::optional<engine::ChunkLocation> BlockIndex::locate_for_prefetch(layout::ChunkId block,
+                                                                     const engine::Upcoming& /*upcoming*/) {
   return locate_with(block, [&](layout::ChunkId chunk) { return table_.find_for_prefetch(chunk); });
 }
 

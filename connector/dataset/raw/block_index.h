@@ -19,8 +19,9 @@ class BlockIndex final : public engine::ChunkIndex {
   bool prepare(std::size_t blocks) { return description_.contiguous_offset || table_.prepare(blocks); }
   void forget_addresses() noexcept { table_.drop(); }
 
-  std::optional<engine::ChunkLocation> locate(layout::ChunkId block, std::size_t more) override;
-  std::optional<engine::ChunkLocation> locate_for_prefetch(layout::ChunkId block) override;
+  std::optional<engine::ChunkLocation> locate(layout::ChunkId block, const engine::Upcoming& upcoming) override;
+  std::optional<engine::ChunkLocation> locate_for_prefetch(layout::ChunkId block,
+                                                           const engine::Upcoming& upcoming) override;
 
   // Every location has an offset, and there is nothing to decode.
   bool read_stored(layout::ChunkId /*block*/, Bytes /*stored*/, std::uint32_t& /*mask*/) override { return false; }

@@ -29,8 +29,7 @@ RawIo::RawIo(Context& context, catalog::Dataset& dataset, describe::Dataset desc
       access_(access),
       conversions_(context, description_.type, description_.element_size),
       index_(chunks_, stable_id),
-      source_(dataset.file->description->descriptor),
-      array_(stable_id, format_of_blocks(description_, index_.grid()), {index_, source_}),
+      array_(stable_id, format_of_blocks(description_, index_.grid()), {index_, chunks_.source()}),
       freshness_(*dataset.file),
       w0_(static_cast<float>(settings().w0)) {
   apply_chunk_cache();
@@ -38,6 +37,7 @@ RawIo::RawIo(Context& context, catalog::Dataset& dataset, describe::Dataset desc
 }
 
 RawIo::~RawIo() {
+  prefetcher_.stop(context_.runtime());
   index_.forget_addresses();
   if (!context_.is_closing()) engine::release_when_idle(context_.runtime(), array_.stable_id());
 }
@@ -45,7 +45,7 @@ RawIo::~RawIo() {
 void RawIo::apply_chunk_cache() noexcept {
   const std::size_t stock_bytes = dataset_.chunk_cache.capacity(dataset_.file->description->chunk_cache);
   advisor_.set_stock_cache_bytes(stock_bytes);
-  array_.set_keeps_chunks(stock_bytes > 0);
+  array_.set_keeps_chunks(stock_bytes > 0 && !is_serial());
 }
 
 Reason RawIo::layout_reason() const {
@@ -77,6 +77,44 @@ std::optional<Reason> RawIo::before_read(const layout::Plan& plan) {
   return index_.prepare(plan.size()) ? std::nullopt : std::optional(layout_reason());
 }
 
+void RawIo::after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) {
+  prefetcher_.note_read(tally);
+  if (box != nullptr && settings().read_ahead)
+    prefetcher_.observe(context_.runtime(), {grid(), *box, plan, tally.first_used > 0, w0_});
+}
+
+void RawIo::prefetch(const layout::Box& box) noexcept {
+  if (settings().read_ahead) prefetcher_.expect(context_.runtime(), grid(), box, w0_);
+}
+
+// On slow storage every read is, since HDF5 makes one request at a time. Its reads show h5jet nothing of that, so a
+// probe comes now and then.
+bool RawIo::is_faster(const describe::Selections& selections, bool converts) {
+  constexpr std::uint64_t kBytesPerProbe = kMiB;
+  if (is_serial()) return advisor_.favours_merging(selections.file);
+  const bool when_warm = advisor_.favours_serving(selections, converts);
+  unprobed_bytes_ += selections.file.elements * description_.element_size;
+  const bool is_due = unprobed_bytes_ >= kBytesPerProbe || (when_warm && !was_probed_);
+  if (is_due && !array_.source().is_slow()) probe(selections.file.box);
+  return when_warm || (array_.source().is_slow() && context_.runtime().io_depth() > 1);
+}
+
+// At the box's last element, which the kernel is least likely to have read ahead.
+void RawIo::probe(const layout::Box& box) {
+  unprobed_bytes_ = 0;
+  was_probed_ = true;
+  layout::Coordinates last;
+  std::uint64_t in_block = 0;
+  for (int d = 0; d < box.rank; ++d) {
+    last[d] = box.last(d);
+    in_block += last[d] % grid().axis(d).chunk * grid().axis(d).stride;
+  }
+  if (!index_.prepare(1)) return;
+  const auto location = index_.locate(grid().chunk_at(last.data()).value_or(0), engine::Upcoming());
+  if (location && location->size > 0)
+    array_.source().probe(location->offset.value_or(0) + (in_block * description_.element_size));
+}
+
 std::optional<Reason> RawIo::check(const Request& request, Checked& checked) {
   if (const std::optional<Reason> refusal = refusal_of_reads()) return refusal;
   if (request.buffer == nullptr || !describe::describe_selections(context_.h5(), grid(), request.file_space,
@@ -84,7 +122,7 @@ std::optional<Reason> RawIo::check(const Request& request, Checked& checked) {
     return Reason::selection;
   checked.conversion = conversions_.find(request);
   if (!checked.conversion || !checked.conversion->suits_this_thread()) return Reason::conversion;
-  checked.is_faster = advisor_.favours_serving(checked.selections, !checked.conversion->is_identity());
+  checked.is_faster = is_faster(checked.selections, !checked.conversion->is_identity());
   if (!checked.is_faster) return std::nullopt;
   return describe::refuse_transfer(context_.library(), request.dxpl, *checked.conversion);
 }
@@ -110,12 +148,14 @@ std::optional<Reason> RawIo::transfer(const Request& request) {
     engine::prefault(context_.runtime().cpu_workers(),
                      {static_cast<std::byte*>(request.buffer), selections.memory.elements * conversion.target_size()});
   }
-  const auto read = [&](const layout::Plan& plan, const layout::Box* /*box*/) {
+  const auto read = [&](const layout::Plan& plan, const layout::Box* box) {
     if (const std::optional<Reason> refusal = before_read(plan)) return refusal;
     const engine::PlannedScatter scatter(grid(), array_.format(), plan, conversion, request.buffer,
                                          selections.file.elements);
     engine::ReadPart part{.array = array_, .scatter = scatter, .w0 = w0_};
-    return engine::read(context_.runtime(), {&part, 1});
+    const std::optional<Reason> refusal = engine::read(context_.runtime(), {&part, 1});
+    if (!refusal) after_read(part.tally, plan, box);
+    return refusal;
   };
   return run_plans(context_, grid(), selections, Direction::kRead, std::cref(read));
 }

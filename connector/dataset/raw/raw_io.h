@@ -6,7 +6,7 @@
 #include "connector/dataset/chunked/freshness.h"
 #include "connector/dataset/raw/block_index.h"
 #include "connector/dataset/raw/read_advisor.h"
-#include "engine/storage/descriptor_source.h"
+#include "engine/prefetch/prefetcher.h"
 
 namespace h5jet::dataset {
 
@@ -20,7 +20,8 @@ class RawIo final : public DatasetIo, private ArraySource {
   std::optional<Reason> transfer(const Request& request) override;
   void before_native_transfer(const Request& /*request*/, Reason /*reason*/) override {}
   void invalidate() noexcept override { notice(FileWatch::Change::kSeen); }
-  ArraySource* as_source() override { return this; }
+  // From a serial source each small read would take a request, where HDF5 has its chunk cache.
+  ArraySource* as_source() override { return is_serial() ? nullptr : this; }
   bool reopened() override;
 
  private:
@@ -39,12 +40,13 @@ class RawIo final : public DatasetIo, private ArraySource {
   engine::Array& array() override { return array_; }
   [[nodiscard]] float w0() const override { return w0_; }
   std::optional<Reason> before_read(const layout::Plan& plan) override;
-  // The kernel reads ahead, and there is nothing to decode meanwhile.
-  void after_read(const engine::ReadTally& /*tally*/, const layout::Plan& /*plan*/,
-                  const layout::Box* /*box*/) override {}
-  void prefetch(const layout::Box& /*box*/) noexcept override {}
+  void after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) override;
+  void prefetch(const layout::Box& box) noexcept override;
 
   std::optional<Reason> check(const Request& request, Checked& checked);
+  bool is_faster(const describe::Selections& selections, bool converts);
+  void probe(const layout::Box& box);
+  [[nodiscard]] bool is_serial() const { return array_.source().kind() == engine::ByteSource::Kind::kSerial; }
   [[nodiscard]] Reason layout_reason() const;
   void apply_chunk_cache() noexcept;
   void notice(FileWatch::Change change) noexcept;
@@ -56,10 +58,12 @@ class RawIo final : public DatasetIo, private ArraySource {
   Conversions conversions_;
   NativeChunks chunks_{context_, dataset_, description_};
   BlockIndex index_;
-  engine::DescriptorSource source_;
   engine::Array array_;
   ReadAdvisor advisor_{context_.h5(), description_};
+  engine::Prefetcher prefetcher_{array_, context_.active_strides()};
   Freshness freshness_;
+  std::uint64_t unprobed_bytes_ = 0;
+  bool was_probed_ = false;
   float w0_ = 0;
 };
 

@@ -44,6 +44,15 @@ bool ReadAdvisor::favours_serving(const describe::Selections& selections, bool c
   return hdf5_caches_chunks ? chunks_favour_serving(selections.file) : runs_favour_serving(selections);
 }
 
+// HDF5 might have the chunks of a smaller read in its cache, and a sparse read would take more requests than chunks.
+bool ReadAdvisor::favours_merging(const describe::Selection& file) const {
+  if (description_.contiguous_offset || !file.is_box) return false;
+  const layout::Strides unused = layout::packed_strides(file.box, 0);
+  const std::uint64_t chunks = layout::BoxPlan(description_.grid, file.box, unused).size();
+  return chunks >= kFewestChunks && chunks > stock_cache_bytes_ / description_.chunk_bytes() &&
+         2 * file.elements > chunks * description_.grid.chunk_elements();
+}
+
 bool ReadAdvisor::chunks_favour_serving(const describe::Selection& file) const {
   const layout::Strides unused = layout::packed_strides(file.box, 0);
   const std::uint64_t chunks = std::min(layout::BoxPlan(description_.grid, file.box, unused).size(), file.elements);
@@ -98,7 +107,9 @@ void ReadAdvisor::note_read(const describe::Selection& file, bool served) noexce
 }
 
 bool ReadAdvisor::skips(std::uint64_t elements) noexcept {
-  if (elements != elements_ || native_streak_ < kStreakToSkip || native_streak_ % kJudgedOneIn == 0) return false;
+  if (elements != elements_ || elements * description_.element_size >= kSieveBytes || native_streak_ < kStreakToSkip ||
+      native_streak_ % kJudgedOneIn == 0)
+    return false;
   ++native_streak_;
   return true;
 }

@@ -18,9 +18,11 @@ class ReadAdvisor {
   void set_stock_cache_bytes(std::size_t bytes) noexcept { stock_cache_bytes_ = bytes; }
 
   [[nodiscard]] bool favours_serving(const describe::Selections& selections, bool converts) const;
+  // For a driver without a descriptor, where the only gain is one request for many chunks.
+  [[nodiscard]] bool favours_merging(const describe::Selection& file) const;
   void note_read(const describe::Selection& file, bool served) noexcept;
 
-  // After many reads of one size that were left to HDF5, only a few of the next are worth the time to judge.
+  // After many small reads of one size that were left to HDF5, only a few of the next are worth the time to judge.
   bool skips(std::uint64_t elements) noexcept;
 
  private:

@@ -10,8 +10,8 @@ namespace {
 constexpr std::uint64_t kNeighbourDistance = 96 * kKiB;
 constexpr std::size_t kHeapFetchBytes = 512 * kKiB;
 constexpr std::size_t kHeadersPerFetch = 256;
-constexpr unsigned kMostHeapFetches = 32;
-constexpr unsigned kFetchesAtCopySpeed = 3;
+constexpr std::size_t kSlowHeapFetches = 32;
+constexpr std::size_t kWarmHeapFetches = 3;
 
 }  // namespace
 
@@ -38,13 +38,16 @@ bool HeapReader::locate(std::span<const std::uint64_t> addresses) {
 // Cuts each of these ranges down to the size in its collection's header.
 bool HeapReader::read_sizes(std::span<const std::size_t> places) {
   constexpr std::size_t kSize = codec::HeapFormat::kHeaderSize;
-  std::vector<engine::ByteRange> headers(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) headers[i] = {.offset = ranges_[places[i]].offset, .size = kSize};
-  std::array<std::byte, kHeadersPerFetch * kSize> buffer;
-  const Bytes bytes = Bytes(buffer).first(places.size() * kSize);
-  if (!source_.read(headers, bytes)) return false;
+  const auto fetch = std::make_shared<engine::Fetch>(runtime_, source_, 0);
+  std::array<std::size_t, kHeadersPerFetch> positions{};
   for (std::size_t i = 0; i < places.size(); ++i) {
-    const std::optional<std::uint64_t> size = heap_.format.collection_size(bytes.subspan(i * kSize));
+    const std::optional<std::size_t> position = fetch->add({.offset = ranges_[places[i]].offset, .size = kSize});
+    if (!position) return false;
+    positions[i] = *position;
+  }
+  if (!fetch->finish()) return false;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::optional<std::uint64_t> size = heap_.format.collection_size(fetch->bytes(positions[i], kSize));
     if (!size || *size > ranges_[places[i]].size) return false;
     ranges_[places[i]].size = *size;
   }
@@ -64,60 +67,40 @@ std::optional<Reason> HeapReader::read(const Visitor& visit) {
   if (!table_memory) return Reason::budget;
   const codec::HeapCollection::Table table(reinterpret_cast<std::uint32_t*>(table_memory.bytes().data()), kIndexes);
 
-  const std::size_t depth = source_.io_depth() > 1    ? std::min(source_.io_depth(), kMostHeapFetches)
-                            : workers().threads() > 1 ? kFetchesAtCopySpeed
-                                                      : 1;
-  std::deque<Fetch> fetches;
-  for (std::size_t next = 0; next < ranges_.size() || !fetches.empty(); fetches.pop_front()) {
-    while (next < ranges_.size() && fetches.size() < depth && add_fetch(fetches, next)) next = fetches.back().last;
-    if (fetches.empty()) return Reason::budget;
-    Fetch& fetch = fetches.front();
-    if (!finish(fetch)) return Reason::bad_heap;
-    ConstBytes rest = fetch.buffer.bytes();
-    for (std::size_t i = fetch.first; i < fetch.last; rest = rest.subspan(ranges_[i++].size)) {
-      const auto collection = codec::HeapCollection::parse(heap_.format, rest.first(ranges_[i].size), table);
+  std::deque<Batch> batches;
+  for (std::size_t next = 0; next < ranges_.size() || !batches.empty(); batches.pop_front()) {
+    const std::size_t depth = source_->is_slow() ? kSlowHeapFetches : kWarmHeapFetches;
+    while (next < ranges_.size() && batches.size() < depth && add_batch(batches, next)) {
+    }
+    if (batches.empty()) return Reason::budget;
+    const Batch& batch = batches.front();
+    if (!batch.fetch->finish()) return Reason::bad_heap;
+    for (std::size_t i = 0; i < batch.positions.size(); ++i) {
+      const ConstBytes bytes = batch.fetch->bytes(batch.positions[i], ranges_[batch.first + i].size);
+      const auto collection = codec::HeapCollection::parse(heap_.format, bytes, table);
       if (!collection) return Reason::bad_heap;
-      if (const std::optional<Reason> refusal = visit(i, *collection)) return refusal;
+      if (const std::optional<Reason> refusal = visit(batch.first + i, *collection)) return refusal;
     }
   }
   return std::nullopt;
 }
 
-// False if the budget has no room for it.
-bool HeapReader::add_fetch(std::deque<Fetch>& fetches, std::size_t first) {
-  std::vector<engine::ByteRange> merged{ranges_[first]};
-  std::size_t bytes = ranges_[first].size;
-  std::size_t last = first + 1;
-  for (; last < ranges_.size() && bytes + ranges_[last].size <= kHeapFetchBytes; bytes += ranges_[last++].size) {
-    if (merged.back().offset + merged.back().size == ranges_[last].offset) {
-      merged.back().size += ranges_[last].size;
-    } else {
-      merged.push_back(ranges_[last]);
-    }
+// Takes the collections from `next` on, and moves it past them. False if the budget has no room for any.
+bool HeapReader::add_batch(std::deque<Batch>& batches, std::size_t& next) {
+  Batch& batch = batches.emplace_back();
+  batch.fetch = std::make_shared<engine::Fetch>(runtime_, source_, 0);
+  batch.first = next;
+  for (; next < ranges_.size() && batch.fetch->size() < kHeapFetchBytes; ++next) {
+    const std::optional<std::size_t> position = batch.fetch->add(ranges_[next]);
+    if (!position) break;
+    batch.positions.push_back(*position);
   }
-  Fetch& fetch = fetches.emplace_back(runtime_.cache(), bytes);
-  if (!fetch.buffer) {
-    fetches.pop_back();
+  if (batch.positions.empty()) {
+    batches.pop_back();
     return false;
   }
-  fetch.first = first;
-  fetch.last = last;
-  fetch.ranges = std::move(merged);
-  if (fetches.size() > 1) {
-    fetch.task = workers().start(
-        engine::Priority::kNow, [this, &fetch] { fetch.succeeded = source_.read(fetch.ranges, fetch.buffer.bytes()); });
-  }
+  if (batches.size() > 1) batch.fetch->start(engine::Priority::kNow, [] {});
   return true;
-}
-
-bool HeapReader::finish(Fetch& fetch) {
-  if (fetch.task.job() == nullptr) return source_.read(fetch.ranges, fetch.buffer.bytes());
-  workers().finish(fetch.task, engine::Priority::kNow);
-  return fetch.succeeded;
-}
-
-engine::Workers& HeapReader::workers() const {
-  return source_.io_depth() > 1 ? runtime_.io_workers() : runtime_.cpu_workers();
 }
 
 }  // namespace h5jet::dataset

@@ -9,8 +9,7 @@
 #include "base/stats.h"
 #include "cache/scratch.h"
 #include "connector/describe/vlen.h"
-#include "engine/runtime.h"
-#include "engine/storage/byte_source.h"
+#include "engine/read/fetch.h"
 
 namespace h5jet::dataset {
 
@@ -22,7 +21,7 @@ class HeapReader {
   // Gets the collection's place among the addresses. Gives a reason to stop, if there is one.
   using Visitor = std::function<std::optional<Reason>(std::size_t, const codec::HeapCollection&)>;
 
-  HeapReader(engine::Runtime& runtime, engine::ByteSource& source, const describe::Heap& heap)
+  HeapReader(engine::Runtime& runtime, const std::shared_ptr<engine::ByteSource>& source, const describe::Heap& heap)
       : runtime_(runtime), source_(source), heap_(heap) {}
 
   // Finds the bytes to read for the collections at `addresses`, which ascend. False if the heap is damaged.
@@ -33,25 +32,25 @@ class HeapReader {
   std::optional<Reason> read(const Visitor& visit);
 
  private:
-  // One ByteSource::read, of the collections from `first` up to `last`.
-  struct Fetch {
-    Fetch(cache::Cache& cache, std::size_t bytes) : buffer(cache, bytes) {}
+  // Some collections, from the one at `first` on.
+  struct Batch {
+    Batch() = default;
+    Batch(const Batch&) = delete;
+    Batch& operator=(const Batch&) = delete;
+    ~Batch() {
+      if (fetch) fetch->cancel();
+    }
 
-    cache::Scratch buffer;
+    std::shared_ptr<engine::Fetch> fetch;
     std::size_t first = 0;
-    std::size_t last = 0;
-    std::vector<engine::ByteRange> ranges;
-    bool succeeded = false;
-    engine::Task task;  // none if the calling thread is to read
+    std::vector<std::size_t> positions;  // of each, in the fetch
   };
 
   bool read_sizes(std::span<const std::size_t> places);
-  bool add_fetch(std::deque<Fetch>& fetches, std::size_t first);
-  bool finish(Fetch& fetch);
-  [[nodiscard]] engine::Workers& workers() const;
+  bool add_batch(std::deque<Batch>& batches, std::size_t& next);
 
   engine::Runtime& runtime_;
-  engine::ByteSource& source_;
+  const std::shared_ptr<engine::ByteSource>& source_;
   const describe::Heap& heap_;
   std::vector<engine::ByteRange> ranges_;  // each begins with a collection and holds all of it; none overlap
 };

@@ -66,7 +66,7 @@ std::optional<Reason> VlenRead::read_batch(const PackedPlan& plan, engine::ReadT
       !context_.cache().reserve(for_reader, batch.addresses().size() * HeapReader::kBytesPerCollection)) {
     return Reason::budget;
   }
-  HeapReader reader(context_.runtime(), references_.array().source(), heap_);
+  HeapReader reader(context_.runtime(), references_.array().shared_source(), heap_);
   if (!reader.locate(batch.addresses())) return Reason::bad_heap;
   if (is_faster_in_hdf5(batch, reader.located_bytes())) return Reason::few_values;
   return read_values(plan, batch, reader);

@@ -1,4 +1,4 @@
-"""Failed writes and allocations inside one child process, through the library of shims/fault_shim.cc."""
+"""Failed or slow reads, and failed writes and allocations, inside one child process, through the library of shims/fault_shim.cc."""
 
 import ctypes
 import functools
@@ -13,6 +13,7 @@ from harness.process import BUILD
 SHIM = BUILD / "test" / "libfault_shim.so"
 PRELOAD = {"LD_PRELOAD": SHIM}  # the `env` of a process that uses the functions below
 FOREVER = 2**62
+SHORT_READ, HANG = 0, -1  # in place of an errno
 
 
 @functools.cache
@@ -31,6 +32,21 @@ def fail_writes(error, first=0, count=FOREVER, only_growth=False):
     _call("fail_writes", first, first + count - 1, error, only_growth)
 
 
+def fail_reads(error, first=0, count=FOREVER, only_workers=False):
+    """The same for reads, or with `only_workers` for those of other threads than the main one."""
+    _call("fail_reads", first, first + count - 1, error, only_workers)
+
+
+def slow_reads(seconds):
+    """From now on, the first read of each page of a file takes this long."""
+    _call("slow_reads", round(seconds * 1e6))
+
+
+def slow_traffic():
+    """Since `slow_reads`: the most requests in flight, those that the main thread made, and the bytes of all."""
+    return {name: _call(name) for name in ("most_in_flight", "requests_of_main_thread", "slow_bytes")}
+
+
 def fail_allocations(first=0, count=FOREVER):
     """The same for the allocations of watched libraries."""
     _call("fail_allocations", first, first + count - 1)
@@ -41,6 +57,7 @@ def watch(library, fewest_bytes=0):
 
 
 def heal():
+    fail_reads(0, count=0)
     fail_writes(0, count=0)
     fail_allocations(count=0)
 

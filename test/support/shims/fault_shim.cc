@@ -1,4 +1,4 @@
-// A preloaded library that fails a process's own file writes and allocations on request, and counts its reads.
+// A preloaded library that fails a process's own file reads, writes and allocations on request, and delays its reads.
 // harness/faults.py drives it.
 #include <link.h>
 #include <sys/mman.h>
@@ -6,9 +6,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 
@@ -43,6 +45,20 @@ struct Range {
   size_t fewest_bytes;
 };
 
+constexpr size_t kPage = 4096;
+constexpr int kShortRead = 0;
+constexpr int kHang = -1;
+
+Fault read_fault;
+std::atomic<int> read_error{0};
+std::atomic<bool> spares_main_thread{false};
+std::atomic<long> read_delay{0};                   // in microseconds
+std::array<std::atomic<long>, 1 << 18U> arrivals;  // of pages, by a hash
+std::atomic<long> slow_bytes{0};
+std::atomic<long> requests_of_main_thread{0};
+std::atomic<long> reads_in_flight{0};
+std::atomic<long> most_in_flight{0};
+
 Fault write_fault;
 Fault allocation_fault;
 int write_error = 0;
@@ -56,6 +72,30 @@ std::atomic<size_t> watched_count{0};
 bool is_overwrite(int descriptor, off_t end) {
   struct stat status{};
   return fstat(descriptor, &status) == 0 && end <= status.st_size;
+}
+
+// Like a page cache in front of slow storage: a page arrives one delay after it was first asked for.
+void wait_for_pages(int descriptor, off_t offset, size_t size) {
+  struct stat status{};
+  if (read_delay == 0 || size == 0 || fstat(descriptor, &status) != 0) return;
+  const long now = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(1);
+  long ready = now;
+  bool is_request = false;
+  for (size_t page = offset / kPage; page <= (offset + size - 1) / kPage; ++page) {
+    long arrival = 0;
+    if (arrivals[(status.st_ino * 40503 + page) % arrivals.size()].compare_exchange_strong(arrival, now + read_delay)) {
+      arrival = now + read_delay;
+      is_request = true;
+      slow_bytes += kPage;
+    }
+    ready = std::max(ready, arrival);
+  }
+  if (ready == now) return;
+  if (gettid() == getpid() && is_request) ++requests_of_main_thread;
+  const long flying = reads_in_flight += is_request ? 1 : 0;
+  for (long most = most_in_flight; most < flying;) most_in_flight.compare_exchange_weak(most, flying);
+  usleep(ready - now);
+  reads_in_flight -= is_request ? 1 : 0;
 }
 
 bool refuses(const void* caller, size_t size) {
@@ -76,6 +116,18 @@ EXPORT void shim_fail_writes(long first, long last, long error, long only_growth
   write_error = static_cast<int>(error);
   spares_overwrites = only_growth != 0;
   write_fault.set(first, last);
+}
+
+EXPORT void shim_fail_reads(long first, long last, long error, long only_workers) {
+  read_error = static_cast<int>(error);
+  spares_main_thread = only_workers != 0;
+  read_fault.set(first, last);
+}
+
+EXPORT void shim_slow_reads(long microseconds) {
+  for (std::atomic<long>& arrival : arrivals) arrival = 0;
+  slow_bytes = requests_of_main_thread = most_in_flight = 0;
+  read_delay = microseconds;
 }
 
 EXPORT void shim_fail_allocations(long first, long last) { allocation_fault.set(first, last); }
@@ -100,6 +152,9 @@ EXPORT void shim_watch(const char* name, long fewest_bytes) {
 }
 
 EXPORT long shim_failures() { return failures; }
+EXPORT long shim_most_in_flight() { return most_in_flight; }
+EXPORT long shim_slow_bytes() { return slow_bytes; }
+EXPORT long shim_requests_of_main_thread() { return requests_of_main_thread; }
 EXPORT long shim_bytes_read() { return bytes_read; }
 EXPORT long shim_bytes_written() { return bytes_written; }
 
@@ -115,6 +170,14 @@ EXPORT ssize_t pwrite(int descriptor, const void* data, size_t size, off_t offse
 
 EXPORT ssize_t pread(int descriptor, void* data, size_t size, off_t offset) {
   bytes_read += size;
+  wait_for_pages(descriptor, offset, size);
+  if (!(spares_main_thread && gettid() == getpid()) && read_fault.is_due()) {
+    ++failures;
+    while (read_error == kHang) pause();
+    errno = read_error;
+    if (errno != kShortRead) return -1;
+    size = (size + 1) / 2;
+  }
   return syscall(SYS_pread64, descriptor, data, size, offset);
 }
 

@@ -52,11 +52,9 @@ std::optional<Reason> watched(const Call& call) {
 }  // namespace
 
 File::File(const Shape& shape)
-    : pipeline_(pipeline_of(shape.chunk_bytes, false)), shape_(shape), descriptor_(memfd_create("chunks", 0)) {}
+    : source(std::make_shared<Source>(shape.kind)), pipeline_(pipeline_of(shape.chunk_bytes, false)), shape_(shape) {}
 
-File::~File() { close(descriptor_); }
-
-std::optional<ChunkLocation> File::locate(ChunkId chunk, std::size_t /*more*/) {
+std::optional<ChunkLocation> File::locate(ChunkId chunk, const Upcoming& /*upcoming*/) {
   ++locates;
   const auto found = index.find(chunk);
   if (found == index.end()) return ChunkLocation{};
@@ -76,16 +74,6 @@ bool File::read_decoded(ChunkId chunk, Bytes data) {
   ++decodes;
   std::memcpy(data.data(), get(chunk).data(), data.size());
   return true;
-}
-
-bool File::read(std::span<const ByteRange> ranges, Bytes buffer) noexcept {
-  if (shape_.latency.count() > 0) {
-    const unsigned now = ++in_flight;
-    for (unsigned most = most_in_flight; most < now;) most_in_flight.compare_exchange_weak(most, now);
-    std::this_thread::sleep_for(shape_.latency);
-    --in_flight;
-  }
-  return DescriptorSource(descriptor_).read(ranges, buffer);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a fake that cannot encode should end the test
@@ -187,7 +175,7 @@ Dataset::Dataset(WriteBehind& writer, const Shape& shape, std::size_t stored_chu
             std::make_shared<Format>(Format{.pipeline = pipeline_of(shape.chunk_bytes, shape.foreign),
                                             .element_size = kElement,
                                             .fill = {kFill.begin(), kFill.end()}}),
-            {.index = file, .source = file, .sink = &file}),
+            {.index = file, .source = file.source, .sink = &file}),
       next_value_(static_cast<std::uint32_t>(name << 24U)) {
   for (ChunkId chunk = 0; chunk < stored_chunks; ++chunk) rewrite_in_file(chunk);
 }

@@ -12,8 +12,8 @@
 #include "base/stats.h"
 #include "engine/prefetch/prefetch_queue.h"
 #include "engine/read/read.h"
-#include "engine/storage/descriptor_source.h"
 #include "engine/write/write_behind.h"
+#include "test/unit/engine/fake_source.h"
 
 namespace h5jet::engine::fake {
 
@@ -29,27 +29,23 @@ struct Shape {
   std::size_t chunk_bytes = 4 * kKiB;
   Route route = Route::kSource;
   bool foreign = false;  // only the index can decode it
-  unsigned io_depth = 1;
-  std::chrono::milliseconds latency{0};  // of each read from the byte source
+  ByteSource::Kind kind = ByteSource::Kind::kWarm;
 };
 
 // Shuffled and deflated chunks of four-byte elements, in a real file.
-class File final : public ChunkIndex, public ByteSource, public ChunkSink {
+class File final : public ChunkIndex, public ChunkSink {
  public:
   explicit File(const Shape& shape);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
-  ~File() override;
+  ~File() override = default;
 
-  std::optional<ChunkLocation> locate(ChunkId chunk, std::size_t more) override;
-  std::optional<ChunkLocation> locate_for_prefetch(ChunkId chunk) override {
-    return shape_.route == Route::kSource ? locate(chunk, 0) : std::nullopt;
+  std::optional<ChunkLocation> locate(ChunkId chunk, const Upcoming& upcoming) override;
+  std::optional<ChunkLocation> locate_for_prefetch(ChunkId chunk, const Upcoming& upcoming) override {
+    return shape_.route == Route::kSource ? locate(chunk, upcoming) : std::nullopt;
   }
   bool read_stored(ChunkId chunk, Bytes stored, std::uint32_t& mask) override;
   bool read_decoded(ChunkId chunk, Bytes data) override;
-
-  bool read(std::span<const ByteRange> ranges, Bytes buffer) noexcept override;
-  [[nodiscard]] unsigned io_depth() const noexcept override { return shape_.io_depth; }
 
   [[nodiscard]] std::uint64_t file_id() const noexcept override { return descriptor_; }
   bool commit(ChunkId chunk, ConstBytes data, ConstBytes encoded, bool replaces_clear_mask) noexcept override;
@@ -73,9 +69,7 @@ class File final : public ChunkIndex, public ByteSource, public ChunkSink {
   std::vector<ChunkId> commits;
   std::vector<std::size_t> replaced_sizes;  // by chunk, for a file that reuses holes
 
-  // Reads from the byte sources of all files.
-  static inline std::atomic<unsigned> in_flight{0};
-  static inline std::atomic<unsigned> most_in_flight{0};
+  const std::shared_ptr<Source> source;
 
   std::size_t room = SIZE_MAX;
   std::size_t commits_to_fail = 0;
@@ -84,7 +78,7 @@ class File final : public ChunkIndex, public ByteSource, public ChunkSink {
  private:
   codec::Pipeline pipeline_;
   Shape shape_;
-  int descriptor_;
+  int descriptor_ = source->descriptor();
   std::uint64_t end_ = 0;
   std::optional<ChunkId> failed_;
 };
@@ -170,7 +164,9 @@ class Dataset {
 };
 
 struct Rig {
-  explicit Rig(std::size_t budget = 16 * kMiB, unsigned threads = 2) : runtime(budget, threads) {}
+  static constexpr unsigned kIoDepth = 16;
+
+  explicit Rig(std::size_t budget = 16 * kMiB, unsigned threads = 2) : runtime({budget, threads, kIoDepth}) {}
 
   Runtime runtime;
   cache::Cache& cache = runtime.cache();

@@ -82,7 +82,7 @@ TEST(Workers, GiveUpThreads) {
 }
 
 TEST(Threads, AShrinkThatComesLateUndoesNothing) {
-  Runtime runtime(16 * kMiB, 8);
+  Runtime runtime({16 * kMiB, 8});
   cache::Cache& cache = runtime.cache();
   runtime.shrink(4 * kMiB, 2);
   runtime.shrink(8 * kMiB, 4);
@@ -122,7 +122,7 @@ TEST(Threads, AnyNumberServesEveryCall) {
 TEST(Threads, LibrariesShareOneCache) {
   const std::uint64_t earlier_peak = value_of(Counter::peak_bytes);
   const Tally evictions(Counter::evictions);
-  Runtime runtime(kMiB, 3);
+  Runtime runtime({kMiB, 3});
   cache::Cache& cache = runtime.cache();
   {
     std::vector<std::jthread> libraries;
@@ -139,7 +139,7 @@ TEST(Threads, LibrariesShareOneCache) {
 TEST(Threads, OneUsesTheChunkThatAnotherDemotes) {
   const Tally hits(Counter::hits);
   const Tally evictions(Counter::evictions);
-  Runtime runtime(kMiB, 1);
+  Runtime runtime({kMiB, 1});
   {
     std::vector<std::jthread> libraries;
     for (std::uint64_t name = 1; name <= 4; ++name) {
