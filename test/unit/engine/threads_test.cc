@@ -84,8 +84,8 @@ TEST(Workers, GiveUpThreads) {
 TEST(Threads, AShrinkThatComesLateUndoesNothing) {
   Runtime runtime({16 * kMiB, 8});
   cache::Cache& cache = runtime.cache();
-  runtime.shrink(4 * kMiB, 2);
-  runtime.shrink(8 * kMiB, 4);
+  runtime.shrink({4 * kMiB, 2});
+  runtime.shrink({8 * kMiB, 4});
   EXPECT_EQ(cache.budget(), 4 * kMiB);
   EXPECT_EQ(cache.dirty_quota().limit(), 2 * kMiB);
   EXPECT_EQ(runtime.cpu_workers().threads(), 2U);
