@@ -14,6 +14,7 @@ struct Arguments {
   std::string dataset;
   std::string hdf5;                  // the library to use, if the user chose one
   std::vector<std::string> targets;  // libraries, programs or environments to examine
+  bool cold = false;
   bool json = false;
 };
 

@@ -64,6 +64,7 @@ int parse_and_run(int count, char** words) {
 
   CLI::App* trial = on_file(add("try", "Time reads of a file with and without h5jet", try_file));
   trial->add_option("DATASET", arguments.dataset, "By default the largest one that h5jet serves");
+  trial->add_flag("--cold", arguments.cold, "Drop the file from the system's cache before each run");
   add_settings(*trial, arguments.options);
 
   on_file(add("inspect", "List a file's datasets, and whether h5jet serves each", inspect_file));

@@ -12,6 +12,7 @@
 #include "tools/format.h"
 #include "tools/launch.h"
 #include "tools/output.h"
+#include "tools/page_cache.h"
 #include "tools/progress.h"
 #include "tools/workloads.h"
 
@@ -70,7 +71,8 @@ std::vector<Result> compare(const std::string& library, const Survey& dataset, c
   const auto measure = [&](const Workload& workload, const Variables& variables, double most_seconds) {
     const std::string answer = in_child([&] {
       set_variables(variables);
-      const Timing timing = time_workload(Library(library), arguments.file, dataset, workload, most_seconds);
+      const Timing timing =
+          time_workload(Library(library), arguments.file, dataset, workload, most_seconds, arguments.cold);
       return std::string(reinterpret_cast<const char*>(&timing), sizeof timing);
     });
     Timing timing;
@@ -78,15 +80,18 @@ std::vector<Result> compare(const std::string& library, const Survey& dataset, c
     return timing;
   };
 
+  if (arguments.cold) evict(arguments.file);
   std::vector<Workload> workloads = workloads_for(dataset);
   std::vector<Result> results;
   Progress progress;
   for (Workload& workload : workloads) {
     progress.show("timing " + workload.name, results.size() + 1, workloads.size());
-    // The first run sets the number of reads, and brings their bytes into the system's cache.
+    // The first run sets the number of reads, and brings their bytes into the system's cache or finds the files to
+    // evict.
     Result result{.name = workload.name, .stock = measure(workload, {}, kSecondsEach)};
     workload.starts.resize(result.stock.reads);
     constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+    if (arguments.cold) result.stock = measure(workload, {}, kNoLimit);
     for (int round = 0; round < kRounds; ++round) {
       if (round > 0) result.stock.seconds = std::min(result.stock.seconds, measure(workload, {}, kNoLimit).seconds);
       const Timing jet = measure(workload, with_h5jet, kNoLimit);
@@ -142,6 +147,7 @@ int try_file(const Arguments& arguments) {
                         {"dataset", dataset.path},
                         {"hdf5", version_text(h5.version)},
                         {"verdict", verdict(dataset)},
+                        {"cold", arguments.cold},
                         {"equal", equal},
                         {"workloads", list}})
               .text());

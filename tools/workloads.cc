@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "codec/hash.h"
 #include "tools/installation.h"
+#include "tools/page_cache.h"
 
 namespace h5jet::tools {
 namespace {
@@ -96,7 +97,7 @@ std::vector<Workload> workloads_for(const Survey& dataset) {
 }
 
 Timing time_workload(const Library& h5, const std::string& file, const Survey& dataset, const Workload& workload,
-                     double most_seconds) {
+                     double most_seconds, bool leaves_cold) {
   // Give each read its own buffer and hash afterwards. Hashing between reads would let read-ahead run untimed.
   const std::size_t bytes_each = elements_of(workload.count) * dataset.element_size;
   std::vector<std::byte> values(bytes_each * workload.starts.size());
@@ -108,6 +109,7 @@ Timing time_workload(const Library& h5, const std::string& file, const Survey& d
 
   Timing timing;
   std::optional<host::Id> type;
+  std::vector<std::filesystem::path> files;  // with those of links and sources
   {
     const host::Id opened = h5.open(file);
     const host::Id source = h5.own(h5.H5Dopen2(opened.get(), dataset.path.c_str(), H5P_DEFAULT), failure);
@@ -124,8 +126,10 @@ Timing time_workload(const Library& h5, const std::string& file, const Survey& d
       timing.bytes += bytes_each;
       if (elapsed() > most_seconds) break;
     }
+    if (leaves_cold) files = open_files();
   }
   timing.seconds = elapsed();
+  std::ranges::for_each(files, evict);
   timing.reads_served = plugin_counter("reads_served");
   const ConstBytes read = ConstBytes(values).first(timing.bytes);
   timing.digest = dataset.vlen_kind ? digest_of_vlen(h5, type->get(), *dataset.vlen_kind, read) : codec::hash(read);

@@ -29,6 +29,6 @@ struct Timing {
 
 // Starts no further read after `most_seconds`.
 Timing time_workload(const Library& h5, const std::string& file, const Survey& dataset, const Workload& workload,
-                     double most_seconds);
+                     double most_seconds, bool leaves_cold);
 
 }  // namespace h5jet::tools

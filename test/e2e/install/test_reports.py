@@ -2,6 +2,7 @@
 
 import os
 import pty
+import resource
 import shutil
 import subprocess
 
@@ -96,6 +97,19 @@ def test_try_on_named_datasets(mixed_file):
     assert run(H5JET, "try", mixed_file, "records").stdout.count("equal") == 3
     for name, cause in [("absent", "doesn't exist"), ("group", "not a dataset"), ("references", "has references")]:
         assert cause in run(H5JET, "try", mixed_file, name, status=1).stderr
+
+
+def test_try_cold_reads_from_storage_each_time(data_file):
+    def blocks_read(*flags):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock
+        trial = report(H5JET, "try", "--json", *flags, data_file)
+        assert trial["equal"] and trial["cold"] == bool(flags)
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock - before
+
+    blocks_read()
+    if (cold := blocks_read("--cold")) == 0:
+        pytest.skip("this file system has no disk behind it")
+    assert cold * 512 > 4 * data_file.stat().st_size
 
 
 def test_try_reports_a_damaged_chunk(data_file):
