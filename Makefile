@@ -146,7 +146,10 @@ demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a
 bench: build ## Time the yardstick's workloads against their targets; ARGS="--runs 3 read_" picks some
 	$(PYTHON) bench/yardstick.py --plugins build/plugins $(ARGS)
 
-.PHONY: bench-twins
+.PHONY: bench-twins bench-storage
+bench-storage: build ## Time reads from a cold disk, and through FUSE 3 at 0.5 and 50 ms a request
+	$(PYTHON) bench/storage.py --plugins build/plugins $(ARGS)
+
 bench-twins: build ## Time programs against an expert's rewrite of each; the slow_ rows need FUSE 3
 	$(PYTHON) bench/twins.py --plugins build/plugins $(ARGS)
 

@@ -35,6 +35,9 @@ class ByteSource {
   // Of a recent request, while it is slow.
   [[nodiscard]] virtual std::chrono::nanoseconds latency() const noexcept { return {}; }
 
+  // Whether, although slow, it gives one reader that goes through the file in order all that it can deliver.
+  [[nodiscard]] virtual bool streams_well() const noexcept { return false; }
+
   // Reads one byte, to find out whether the source is slow before the first large read would.
   virtual void probe(std::uint64_t /*offset*/) noexcept {}
 

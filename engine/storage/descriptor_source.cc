@@ -1,6 +1,8 @@
 #include "engine/storage/descriptor_source.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -62,6 +64,13 @@ bool DescriptorSource::read(std::uint64_t offset, Bytes buffer) noexcept {
   count(Counter::requests);
   count(Counter::bytes_fetched, size);
   return true;
+}
+
+// A local solid-state disk does. The kernel reads ahead in large pages there, which concurrent requests would prevent.
+bool DescriptorSource::streams_well() const noexcept {
+  struct stat status{};
+  return speed_->idle_latency() < std::chrono::milliseconds(1) && fstat(descriptor_, &status) == 0 &&
+         major(status.st_dev) != 0;
 }
 
 void DescriptorSource::probe(std::uint64_t offset) noexcept {

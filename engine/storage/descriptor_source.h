@@ -20,6 +20,7 @@ class DescriptorSource final : public ByteSource {
   bool read(std::uint64_t offset, Bytes buffer) noexcept override;
   [[nodiscard]] Kind kind() const noexcept override { return speed_->is_slow() ? Kind::kSlow : Kind::kWarm; }
   [[nodiscard]] std::chrono::nanoseconds latency() const noexcept override { return speed_->latency(); }
+  [[nodiscard]] bool streams_well() const noexcept override;
   void probe(std::uint64_t offset) noexcept override;
   bool watch(ByteRange range) noexcept override;
 

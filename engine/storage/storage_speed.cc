@@ -38,7 +38,7 @@ void StorageSpeed::note_read(std::size_t bytes, std::chrono::nanoseconds time) n
 }
 
 void StorageSpeed::note_blocked_probe(std::chrono::nanoseconds time) noexcept {
-  latency_ = time;
+  latency_ = idle_latency_ = time;
   quick_reads_ = 0;
   suspect_bytes_ = 0;
   slow_ = true;

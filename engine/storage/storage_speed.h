@@ -14,6 +14,8 @@ class StorageSpeed {
  public:
   [[nodiscard]] bool is_slow() const noexcept { return slow_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::chrono::nanoseconds latency() const noexcept { return latency_.load(std::memory_order_relaxed); }
+  // Of a probe, which does not queue behind h5jet's other requests.
+  [[nodiscard]] std::chrono::nanoseconds idle_latency() const noexcept { return idle_latency_; }
 
   // Whether a read of this size should be preceded by a probe.
   bool wants_probe(std::size_t bytes) noexcept;
@@ -26,6 +28,7 @@ class StorageSpeed {
  private:
   std::atomic<bool> slow_{false};
   std::atomic<std::chrono::nanoseconds> latency_{};
+  std::atomic<std::chrono::nanoseconds> idle_latency_{};
   std::atomic<std::int64_t> suspect_bytes_{0};  // still to be read with probes
   std::atomic<std::uint32_t> quick_reads_{0};   // in a row
 };

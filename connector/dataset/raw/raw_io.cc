@@ -87,20 +87,23 @@ void RawIo::prefetch(const layout::Box& box) noexcept {
   if (settings().read_ahead) prefetcher_.expect(context_.runtime(), grid(), box, w0_);
 }
 
-// On slow storage every read is, since HDF5 makes one request at a time. Its reads show h5jet nothing of that, so a
-// probe comes now and then.
+// On slow storage nearly every read is, since HDF5 makes one request at a time. Its reads show h5jet nothing of that,
+// so a probe comes now and then.
 bool RawIo::is_faster(const describe::Selections& selections, bool converts) {
   constexpr std::uint64_t kBytesPerProbe = kMiB;
   if (is_serial()) return advisor_.favours_merging(selections.file);
   const bool when_warm = advisor_.favours_serving(selections, converts);
   unprobed_bytes_ += selections.file.elements * description_.element_size;
   const bool is_due = unprobed_bytes_ >= kBytesPerProbe || (when_warm && !was_probed_);
-  if (is_due && !array_.source().is_slow()) probe(selections.file.box);
-  return when_warm || (array_.source().is_slow() && context_.runtime().io_depth() > 1);
+  if (is_due && !array_.source().is_slow()) probe(selections.file);
+  if (!array_.source().is_slow()) return when_warm;
+  if (!converts && advisor_.hdf5_streams(selections) && array_.source().streams_well()) return false;
+  return when_warm || context_.runtime().io_depth() > 1;
 }
 
 // At the box's last element, which the kernel is least likely to have read ahead.
-void RawIo::probe(const layout::Box& box) {
+void RawIo::probe(const describe::Selection& file) {
+  const layout::Box& box = file.box;
   unprobed_bytes_ = 0;
   was_probed_ = true;
   layout::Coordinates last;
@@ -109,7 +112,7 @@ void RawIo::probe(const layout::Box& box) {
     last[d] = box.last(d);
     in_block += last[d] % grid().axis(d).chunk * grid().axis(d).stride;
   }
-  if (!index_.prepare(1)) return;
+  if (!index_.prepare(1 + (file.elements / description_.grid.chunk_elements()))) return;
   const auto location = index_.locate(grid().chunk_at(last.data()).value_or(0), engine::Upcoming());
   if (location && location->size > 0)
     array_.source().probe(location->offset.value_or(0) + (in_block * description_.element_size));

@@ -14,6 +14,8 @@ constexpr std::uint64_t kFewestRuns = 16;
 constexpr std::uint64_t kWasteFactor = 4;  // HDF5 would read this many times what the program uses
 constexpr std::uint64_t kSmallestGap =
     kKiB;  // between irregular blocks; below it, walking the selection is all the work
+constexpr std::uint64_t kShortestQuickRun = 256;
+constexpr std::uint64_t kLongRead = 4 * kMiB;
 constexpr std::uint64_t kStreakToSkip = 8;
 constexpr std::uint64_t kJudgedOneIn = 32;
 
@@ -53,6 +55,23 @@ bool ReadAdvisor::favours_merging(const describe::Selection& file) const {
          2 * file.elements > chunks * description_.grid.chunk_elements();
 }
 
+bool ReadAdvisor::hdf5_streams(const describe::Selections& selections) const {
+  const auto& [file, memory] = selections;
+  if (!file.is_box || !memory.is_box) return false;
+  const std::size_t size = description_.element_size;
+  const std::uint64_t run = std::min(run_length(file.box, [&](int d) { return description_.grid.axis(d).chunk; }),
+                                     run_length(memory.box, [&](int d) { return memory.extent[d]; }));
+  const std::uint64_t first = position_of(file.box, false);
+  const bool goes_on =
+      first >= position_ && first <= last_position_ + (description_.contiguous_offset ? kSieveBytes : 1);
+  if (run * size < kShortestQuickRun || (!goes_on && file.elements * size < kLongRead)) return false;
+  if (description_.contiguous_offset) return elements_spanned(file) <= 2 * file.elements;
+  const layout::Strides unused = layout::packed_strides(file.box, 0);
+  return description_.chunk_bytes() >= kChunkOverhead &&
+         description_.chunk_bytes() <= std::max(stock_cache_bytes_, run * size) &&
+         layout::BoxPlan(description_.grid, file.box, unused).size() == position_of(file.box, true) - first + 1;
+}
+
 bool ReadAdvisor::chunks_favour_serving(const describe::Selection& file) const {
   const layout::Strides unused = layout::packed_strides(file.box, 0);
   const std::uint64_t chunks = std::min(layout::BoxPlan(description_.grid, file.box, unused).size(), file.elements);
@@ -84,24 +103,28 @@ bool ReadAdvisor::runs_favour_serving(const describe::Selections& selections) co
   return description_.contiguous_offset && has_moved(file) && file.elements * size * kWasteFactor <= kSieveBytes;
 }
 
-// Of the read's first element: its chunk's place in the grid, or its byte in contiguous data.
-std::uint64_t ReadAdvisor::position_of(const describe::Selection& file) const {
-  const layout::Grid& grid = description_.grid;
-  if (!description_.contiguous_offset) return grid.position_of(grid.chunk_at(file.box.start.data()).value_or(0));
-  std::uint64_t element = 0;
-  for (int d = 0; d < grid.rank(); ++d) element += file.box.start[d] * grid.axis(d).stride;
-  return element * description_.element_size;
+// Of the box's first or last element: its chunk's place in the grid, or its byte in contiguous data.
+std::uint64_t ReadAdvisor::position_of(const layout::Box& box, bool of_last) const {
+  std::uint64_t position = 0;
+  for (int d = 0; d < box.rank; ++d) {
+    const layout::Axis& axis = description_.grid.axis(d);
+    const std::uint64_t index = of_last ? box.last(d) : box.start[d];
+    position = description_.contiguous_offset ? (position * axis.extent) + index
+                                              : (position * axis.chunks()) + (index / axis.chunk);
+  }
+  return description_.contiguous_offset ? position * description_.element_size : position;
 }
 
 // Further from the last read than a program goes that reads in order.
 bool ReadAdvisor::has_moved(const describe::Selection& file) const {
-  const std::uint64_t position = position_of(file);
+  const std::uint64_t position = position_of(file.box, false);
   return std::max(position, position_) - std::min(position, position_) >
          (description_.contiguous_offset ? kSieveBytes : 1);
 }
 
 void ReadAdvisor::note_read(const describe::Selection& file, bool served) noexcept {
-  position_ = position_of(file);
+  position_ = position_of(file.box, false);
+  last_position_ = position_of(file.box, true);
   native_streak_ = served || file.elements != elements_ ? 0 : native_streak_ + 1;
   elements_ = file.elements;
 }

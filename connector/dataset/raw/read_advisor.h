@@ -20,6 +20,8 @@ class ReadAdvisor {
   [[nodiscard]] bool favours_serving(const describe::Selections& selections, bool converts) const;
   // For a driver without a descriptor, where the only gain is one request for many chunks.
   [[nodiscard]] bool favours_merging(const describe::Selection& file) const;
+  // Whether HDF5 would go through the file in order, at about the speed of a copy.
+  [[nodiscard]] bool hdf5_streams(const describe::Selections& selections) const;
   void note_read(const describe::Selection& file, bool served) noexcept;
 
   // After many small reads of one size that were left to HDF5, only a few of the next are worth the time to judge.
@@ -29,7 +31,7 @@ class ReadAdvisor {
   [[nodiscard]] bool chunks_favour_serving(const describe::Selection& file) const;
   [[nodiscard]] bool runs_favour_serving(const describe::Selections& selections) const;
   [[nodiscard]] bool has_moved(const describe::Selection& file) const;
-  [[nodiscard]] std::uint64_t position_of(const describe::Selection& file) const;
+  [[nodiscard]] std::uint64_t position_of(const layout::Box& box, bool of_last) const;
 
   const host::Api& h5_;
   const describe::Dataset& description_;
@@ -37,6 +39,7 @@ class ReadAdvisor {
 
   // Of the last read that was judged.
   std::uint64_t position_ = 0;
+  std::uint64_t last_position_ = 0;
   std::uint64_t elements_ = 0;
   std::uint64_t native_streak_ = 0;
 };
