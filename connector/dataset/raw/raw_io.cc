@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "connector/dataset/planning.h"
 #include "connector/describe/transfer.h"
+#include "connector/host/errors.h"
 #include "connector/host/shortcuts.h"
 #include "engine/read/planned_scatter.h"
 #include "engine/read/prefault.h"
@@ -95,17 +96,23 @@ bool RawIo::is_faster(const describe::Selections& selections, bool converts) {
   const bool when_warm = advisor_.favours_serving(selections, converts);
   unprobed_bytes_ += selections.file.elements * description_.element_size;
   const bool is_due = unprobed_bytes_ >= kBytesPerProbe || (when_warm && !was_probed_);
-  if (is_due && !array_.source().is_slow()) probe(selections.file);
+  if (is_due && !array_.source().is_slow()) probe(selections);
   if (!array_.source().is_slow()) return when_warm;
   if (!converts && advisor_.hdf5_streams(selections) && array_.source().streams_well()) return false;
   return when_warm || context_.runtime().io_depth() > 1;
 }
 
 // At the box's last element, which the kernel is least likely to have read ahead.
-void RawIo::probe(const describe::Selection& file) {
+void RawIo::probe(const describe::Selections& selections) {
+  const describe::Selection& file = selections.file;
   const layout::Box& box = file.box;
   unprobed_bytes_ = 0;
-  was_probed_ = true;
+  // Listing the chunks of a cold file would be in vain if HDF5 is then left to stream them.
+  if (!std::exchange(was_probed_, true) && !description_.contiguous_offset && advisor_.hdf5_streams(selections)) {
+    const host::ErrorStackGuard error_guard(context_.h5());
+    array_.source().probe(chunks_.dataset().file().end_of_allocation().value_or(0) / 2);
+    if (array_.source().is_slow()) return;
+  }
   layout::Coordinates last;
   std::uint64_t in_block = 0;
   for (int d = 0; d < box.rank; ++d) {

@@ -45,7 +45,7 @@ class RawIo final : public DatasetIo, private ArraySource {
 
   std::optional<Reason> check(const Request& request, Checked& checked);
   bool is_faster(const describe::Selections& selections, bool converts);
-  void probe(const describe::Selection& file);
+  void probe(const describe::Selections& selections);
   [[nodiscard]] bool is_serial() const { return array_.source().kind() == engine::ByteSource::Kind::kSerial; }
   [[nodiscard]] Reason layout_reason() const;
   void apply_chunk_cache() noexcept;
