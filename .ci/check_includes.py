@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # What each module may include, besides itself and the public headers in include/.
-BELOW_CONNECTOR = {"base", "record", "codec", "layout", "cache", "freespace", "engine"}
+BELOW_CONNECTOR = {"base", "record", "codec", "layout", "metadata", "cache", "freespace", "engine"}
 MAY_INCLUDE: dict[str, set[str]] = {
     "include": set(),
     "base": set(),
     "record": {"base"},
     "codec": {"base"},
     "layout": {"record", "base"},
+    "metadata": {"codec", "base"},
     "cache": {"codec", "base"},
     "freespace": {"record", "base"},
-    "engine": {"cache", "layout", "codec", "record", "base"},
+    "engine": {"cache", "layout", "metadata", "codec", "record", "base"},
     "connector": BELOW_CONNECTOR,
     "tools": BELOW_CONNECTOR | {"connector"},
 }

@@ -1,0 +1,1 @@
+h5jet_module(metadata h5jet_codec)

@@ -1,0 +1,63 @@
+#include "metadata/btree1.h"
+
+#include "metadata/chunk_index.h"
+
+namespace h5jet::metadata {
+namespace {
+
+constexpr unsigned kAnyLevel = 256;
+
+void add_btree1_node(Children& out, std::uint64_t address, std::size_t room, unsigned parent_level,
+                     const std::shared_ptr<const Btree1>& tree) {
+  const std::size_t address_size = out.format().address_size;
+  const std::size_t size = 8 + (2 * address_size) + (room * (tree->key_size + address_size)) + tree->key_size;
+  out.add(address, 0, size, [=](ConstBytes bytes, Children& next) {
+    Fields in(bytes, next.format());
+    in.expect("TREE");
+    in.take(1);  // its type
+    const unsigned level = in.byte();
+    const std::size_t entries = in.number(2);
+    in.take(2 * address_size);  // its siblings
+    if (!in.ok() || level >= parent_level) return;
+    if (entries > room) return add_btree1_node(next, address, entries, parent_level, tree);
+    ConstBytes low = in.take(tree->key_size);
+    for (std::size_t i = 0; i < entries && in.ok(); ++i) {
+      const std::uint64_t child = in.address();
+      const ConstBytes high = in.take(tree->key_size);
+      if (level == 0) {
+        tree->follow({low, next.format()}, child, next);
+      } else if (tree->visits({low, next.format()}, {i + 1 < entries ? high : ConstBytes(), next.format()})) {
+        add_btree1_node(next, child, room, level, tree);
+      }
+      low = high;
+    }
+  });
+}
+
+// A key has the chunk's stored size, its filter mask, and the coordinates of its first element.
+Coordinates scaled_of_key(Fields key, const Coordinates& chunk) {
+  key.take(8);
+  Coordinates scaled;
+  for (const std::uint64_t size : chunk) scaled.push_back(key.number(8) / size);
+  return key.ok() ? scaled : Coordinates();
+}
+
+}  // namespace
+
+void add_btree1(Children& out, std::uint64_t address, Btree1 tree) {
+  const std::size_t room = tree.usual_entries;
+  add_btree1_node(out, address, room, kAnyLevel, std::make_shared<const Btree1>(std::move(tree)));
+}
+
+void add_chunk_btree1(Children& out, std::uint64_t address, const SearchPtr& search) {
+  const auto visits = [search](Fields low, Fields high) {
+    return search->visits(scaled_of_key(low, search->chunk), scaled_of_key(high, search->chunk));
+  };
+  const auto follow = [search](Fields key, std::uint64_t chunk, Children& next) {
+    if (!search->whole_index && search->wants(scaled_of_key(key, search->chunk))) next.add(chunk, 0, key.number(4));
+  };
+  add_btree1(out, address,
+             {.key_size = 8 * (search->chunk.size() + 2), .usual_entries = 64, .visits = visits, .follow = follow});
+}
+
+}  // namespace h5jet::metadata
