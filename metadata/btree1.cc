@@ -6,12 +6,18 @@ namespace h5jet::metadata {
 namespace {
 
 constexpr unsigned kAnyLevel = 256;
+constexpr std::size_t kUsualChunkEntries = 64;
+
+std::size_t btree1_node_size(const Format& format, std::size_t key_size, std::size_t entries) {
+  return 8 + (2 * format.address_size) + (entries * (key_size + format.address_size)) + key_size;
+}
+
+std::size_t chunk_key_size(std::size_t dimensions) { return 8 + (8 * dimensions); }
 
 void add_btree1_node(Children& out, std::uint64_t address, std::size_t room, unsigned parent_level,
                      const std::shared_ptr<const Btree1>& tree) {
   const std::size_t address_size = out.format().address_size;
-  const std::size_t size = 8 + (2 * address_size) + (room * (tree->key_size + address_size)) + tree->key_size;
-  out.add(address, 0, size, [=](ConstBytes bytes, Children& next) {
+  out.add(address, 0, btree1_node_size(out.format(), tree->key_size, room), [=](ConstBytes bytes, Children& next) {
     Fields in(bytes, next.format());
     in.expect("TREE");
     in.take(1);  // its type
@@ -49,6 +55,10 @@ void add_btree1(Children& out, std::uint64_t address, Btree1 tree) {
   add_btree1_node(out, address, room, kAnyLevel, std::make_shared<const Btree1>(std::move(tree)));
 }
 
+void add_chunk_btree1_root(Children& out, std::uint64_t address, std::size_t dimensions) {
+  out.add(address, 0, btree1_node_size(out.format(), chunk_key_size(dimensions), kUsualChunkEntries));
+}
+
 void add_chunk_btree1(Children& out, std::uint64_t address, const SearchPtr& search) {
   const auto visits = [search](Fields low, Fields high) {
     return search->visits(scaled_of_key(low, search->chunk), scaled_of_key(high, search->chunk));
@@ -57,7 +67,10 @@ void add_chunk_btree1(Children& out, std::uint64_t address, const SearchPtr& sea
     if (!search->whole_index && search->wants(scaled_of_key(key, search->chunk))) next.add(chunk, 0, key.number(4));
   };
   add_btree1(out, address,
-             {.key_size = 8 * (search->chunk.size() + 2), .usual_entries = 64, .visits = visits, .follow = follow});
+             {.key_size = chunk_key_size(search->chunk.size() + 1),
+              .usual_entries = kUsualChunkEntries,
+              .visits = visits,
+              .follow = follow});
 }
 
 }  // namespace h5jet::metadata

@@ -31,6 +31,8 @@ struct ChunkSearch {
 using SearchPtr = std::shared_ptr<const ChunkSearch>;
 
 void add_chunk_btree1(Children& out, std::uint64_t address, const SearchPtr& search);
+// `dimensions` is the dataset's rank and one.
+void add_chunk_btree1_root(Children& out, std::uint64_t address, std::size_t dimensions);
 void add_fixed_array(Children& out, std::uint64_t address, const SearchPtr& search);
 void add_extensible_array(Children& out, std::uint64_t address, const SearchPtr& search);
 // A search for the whole index suits a version 2 B-tree of any type.

@@ -10,6 +10,8 @@ namespace {
 
 constexpr unsigned kMostDimensions = 32;
 constexpr std::size_t kMostChunksOfBox = 64;
+constexpr std::uint64_t kLargestCachedChunk = kMiB;  // of a larger one without filters, HDF5 reads only what it needs
+constexpr std::uint64_t kSieveBytes = 64 * kKiB;     // the least that HDF5 reads of contiguous data
 constexpr unsigned kContiguousClass = 1;
 constexpr unsigned kChunkedClass = 2;
 constexpr unsigned kSingleChunkIsFiltered = 0x02;
@@ -32,6 +34,7 @@ void add_contiguous(std::uint64_t address, std::uint64_t size, const Dataspace& 
   const auto* data = std::get_if<goal::Data>(&goal);
   const std::optional<goal::Data> box = data != nullptr ? clip(*data, space.dims) : std::nullopt;
   if (!box) return;
+  const std::uint64_t total = size;
   std::uint64_t skip = 0;
   std::uint64_t first_run = size;
   for (std::size_t d = 0; d < space.dims.size(); ++d) {
@@ -39,7 +42,7 @@ void add_contiguous(std::uint64_t address, std::uint64_t size, const Dataspace& 
     skip += box->start[d] * size;
     if (box->count[d] < space.dims[d]) first_run = box->count[d] * size;
   }
-  out.add(address, skip, first_run);
+  out.add(address, skip, std::max(first_run, std::min(kSieveBytes, total - skip)));
 }
 
 std::vector<Coordinates> first_chunks(const goal::Data& box, const Coordinates& chunk) {
@@ -74,6 +77,7 @@ std::shared_ptr<ChunkSearch> make_search(Fields& in, unsigned count, std::size_t
     std::ranges::sort(search->chunks);
   } else if (const auto* data = std::get_if<goal::Data>(&goal)) {
     const std::optional<goal::Data> box = clip(*data, space.dims);
+    if (!data->start.empty() && search->chunk_bytes > kLargestCachedChunk) return nullptr;
     if (box && space.dims.size() == count - 1) search->chunks = first_chunks(*box, search->chunk);
   } else {
     search->whole_index = std::holds_alternative<goal::Index>(goal);
@@ -160,6 +164,8 @@ void follow_layout(Fields message, const Dataspace& space, const Goal& goal, Chi
   if (version > 3) return follow_typed_index(message, space, goal, out);
   if (version == 3) count = message.byte();
   const std::uint64_t address = message.address();
+  if (const auto* visit = std::get_if<goal::Descendants>(&goal); visit != nullptr && visit->index_roots)
+    return add_chunk_btree1_root(out, address, count);
   if (const SearchPtr search = make_search(message, count, 4, space, goal)) add_chunk_btree1(out, address, search);
 }
 

@@ -30,7 +30,9 @@ struct LinkCount {};
 // All that holds a group's links.
 struct Links {};
 // The same, and the header of each member, through all subgroups.
-struct Descendants {};
+struct Descendants {
+  bool index_roots = false;  // also the root of each version 1 B-tree of chunks, which H5O_INFO_META_SIZE reads
+};
 
 }  // namespace goal
 

@@ -34,8 +34,12 @@ herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_
 herr_t dataset_optional(Connector& c, void* dataset, H5VL_optional_args_t* args, hid_t dxpl, void** request);
 herr_t dataset_close(Connector& c, void* dataset, hid_t dxpl, void** request);
 
+void* group_open(Connector& c, void* object, Location location, const char* name, hid_t gapl, hid_t dxpl,
+                 void** request);
+herr_t group_get(Connector& c, void* object, H5VL_group_get_args_t* args, hid_t dxpl, void** request);
 herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* args, hid_t dxpl, void** request);
 herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request);
+herr_t link_get(Connector& c, void* object, Location location, H5VL_link_get_args_t* args, hid_t dxpl, void** request);
 herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
                      void** request);
 herr_t link_move(Connector& c, void* source, Location source_location, void* target, Location target_location,

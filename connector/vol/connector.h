@@ -6,6 +6,7 @@
 #include "connector/dataset/commit.h"
 #include "connector/dataset/context.h"
 #include "connector/dataset/forking.h"
+#include "connector/dataset/group_prefetcher.h"
 #include "connector/dataset/reopening.h"
 #include "connector/driver/driver.h"
 #include "connector/host/errors.h"
@@ -65,6 +66,7 @@ struct Connector {
   H5VL_class_t overlay{};
   host::ErrorClass errors;
   Activity activity;
+  dataset::GroupPrefetcher groups;
   std::atomic<bool> has_deferred_writes{false};
   std::unique_ptr<dataset::Context> context;  // from the first file open until the library closes
   std::unique_ptr<driver::Driver> driver;     // from the first file open, under reclaim=on

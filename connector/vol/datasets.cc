@@ -1,7 +1,7 @@
 #include "base/stats.h"
 #include "connector/dataset/lifetime.h"
 #include "connector/dataset/transfer.h"
-#include "connector/vol/callbacks.h"
+#include "connector/vol/listings.h"
 
 namespace h5jet::vol {
 namespace {
@@ -10,7 +10,10 @@ template <typename Native>
 herr_t transfer(Connector& c, const dataset::Call& call, const Native& native) {
   const bool reading = call.direction == dataset::Direction::kRead;
   std::optional<Reason> refusal = Reason::budget;  // unless there is memory to find out more
-  const bool ready = c.attempt([&](dataset::Context& context) { refusal = dataset::serve(context, call); });
+  const bool ready = c.attempt([&](dataset::Context& context) {
+    if (reading && c.groups.is_active()) c.groups.before_read(context, call.datasets[0], call.file_spaces[0]);
+    refusal = dataset::serve(context, call);
+  });
   if (!reading && c.context && !c.context->write_behind().empty())
     c.has_deferred_writes.store(true, std::memory_order_relaxed);
   if (!ready) return -1;
@@ -68,6 +71,7 @@ void* dataset_open(Connector& c, void* object, Location location, const char* na
                    void** request) {
   void* dataset = c.native().dataset_cls.open(object, location, name, dapl, dxpl, request);
   if (dataset != nullptr && c.context) dataset::dataset_opened(*c.context, dataset, dapl);
+  note_opened(c, dataset, H5I_DATASET);
   return dataset;
 }
 

@@ -137,7 +137,9 @@ herr_t file_optional(Connector& c, void* object, H5VL_optional_args_t* args, hid
 
 herr_t file_close(Connector& c, void* file, hid_t dxpl, void** request) {
   // A file that a failed close has partly freed is not in the catalog, and may only be closed again.
-  const bool whole = c.context && c.context->catalog().file_of_handle(file);
+  const catalog::File* entry = c.context ? c.context->catalog().file_of_handle(file).get() : nullptr;
+  const bool whole = entry != nullptr;
+  if (whole && entry->handles.size() == 1) c.groups.forget(entry->number);
   bool written = false;
   if (!c.attempt([&](dataset::Context& context) { written = dataset::before_file_close(context, file); })) return -1;
   if (c.driver) c.driver->before_file_close(file, whole);

@@ -1,5 +1,5 @@
 #include "connector/dataset/lifetime.h"
-#include "connector/vol/callbacks.h"
+#include "connector/vol/listings.h"
 
 namespace h5jet::vol {
 
@@ -22,6 +22,12 @@ herr_t group_close(Connector& c, void* group, hid_t dxpl, void** request) {
 herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_specific_args_t* args, hid_t dxpl,
                      void** request) {
   if (args->op_type == H5VL_LINK_DELETE && !c.attempt(dataset::before_link_change)) return -1;
+  std::optional<VisitProgress<H5L_info2_t>> progress;
+  if (auto& links = args->args.iterate;
+      args->op_type == H5VL_LINK_ITER && (links.idx_p == nullptr || *links.idx_p == 0)) {
+    auto visit = before_listing(c, object, location, host::LinkOrder{links.idx_type, links.order, links.recursive});
+    if (links.recursive) progress.emplace(std::move(visit), links.op, links.op_data);
+  }
   return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
     if (c.driver && args->op_type == H5VL_LINK_DELETE && c.context &&
         dataset::can_ask_file_of(*c.context, c.context->object(object, location->obj_type))) {
@@ -48,8 +54,10 @@ herr_t datatype_close(Connector& c, void* datatype, hid_t dxpl, void** request) 
 }
 
 void* object_open(Connector& c, void* object, Location location, H5I_type_t* type, hid_t dxpl, void** request) {
+  before_indexing(c, object, location);
   void* opened = c.native().object_cls.open(object, location, type, dxpl, request);
   if (opened != nullptr && *type == H5I_DATASET && c.context) dataset::dataset_opened(*c.context, opened);
+  if (opened != nullptr) note_opened(c, opened, *type);
   return opened;
 }
 
@@ -58,12 +66,20 @@ herr_t object_specific(Connector& c, void* object, Location location, H5VL_objec
   const auto native = [&] { return c.native().object_cls.specific(object, location, args, dxpl, request); };
   if (args->op_type == H5VL_OBJECT_REFRESH && location->obj_type == H5I_DATASET)
     return c.refresh(Family::kObjectSpecific, args->op_type, object, args->args.refresh.obj_id, native);
+  std::optional<VisitProgress<H5O_info2_t>> progress;
+  if (auto& visit = args->args.visit; args->op_type == H5VL_OBJECT_VISIT) {
+    const host::LinkOrder order{.index = visit.idx_type, .direction = visit.order, .recursive = true};
+    constexpr unsigned kMetaSize = 0x10;  // H5O_INFO_META_SIZE, which only the deprecated interface defines
+    progress.emplace(before_listing(c, object, location, order, (visit.fields & kMetaSize) != 0), visit.op,
+                     visit.op_data);
+  }
   return c.forward(Family::kObjectSpecific, args->op_type, object, location->obj_type, native);
 }
 
 // H5Iget_file_id can give a file an identifier again, and closing that one flushes like any other.
 herr_t object_get(Connector& c, void* object, Location location, H5VL_object_get_args_t* args, hid_t dxpl,
                   void** request) {
+  before_indexing(c, object, location);
   const herr_t status = c.native().object_cls.get(object, location, args, dxpl, request);
   if (status >= 0 && args->op_type == H5VL_OBJECT_GET_FILE && c.context) {
     dataset::file_opened(*c.context, *args->args.get_file.file);

@@ -90,7 +90,10 @@ void replace_callbacks(H5VL_class_t& o, std::size_t slot) {
   replace<dataset_specific>(o.dataset_cls.specific, slot);
   replace<dataset_optional>(o.dataset_cls.optional, slot);
   replace<dataset_close>(o.dataset_cls.close, slot);
+  replace<group_open>(o.group_cls.open, slot);
+  replace<group_get>(o.group_cls.get, slot);
   replace<group_specific>(o.group_cls.specific, slot);
+  replace<link_get>(o.link_cls.get, slot);
   replace<link_specific>(o.link_cls.specific, slot);
   replace<link_move>(o.link_cls.move, slot);
   replace<object_open>(o.object_cls.open, slot);

@@ -55,7 +55,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (!format) return 0;
   const goal::Chunks chunks{{{0}, {5}, {300}, {1500}, {200'000}, {0, 0}, {1, 2}, {17, 11}}};
   for (const Goal& goal : {Goal(goal::Index{}), Goal(chunks), Goal(goal::Data{}), Goal(goal::Data{{1, 1}, {2, 9}}),
-                           Goal(goal::LinkCount{}), Goal(goal::Descendants{})}) {
+                           Goal(goal::LinkCount{}), Goal(goal::Descendants{.index_roots = true})}) {
     walk(file, *format, address, goal);
   }
   return 0;

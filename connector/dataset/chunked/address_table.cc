@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cache/scratch.h"
+#include "connector/dataset/chunked/index_prefetcher.h"
 #include "connector/host/errors.h"
 
 namespace h5jet::dataset {
@@ -100,6 +101,7 @@ cache::Pin AddressTable::build() {
   cache().drop(cache().find(key_));
   cache::Pin table = cache().insert(key_, count * sizeof(Row), kTableUse);
   if (!table) return nullptr;
+  prefetch_whole_index(chunks_);
 
   struct Listing {
     const layout::Grid& grid;

@@ -24,6 +24,7 @@ std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate(layout::ChunkId chun
     if (location->size > 0) ++chunks_read_;
     return location;
   }
+  prefetcher_.before_lookup(chunk, upcoming);
   const std::optional<std::size_t> size = chunks_.stored_size(chunk);
   if (!size) return std::nullopt;
   just_located_ = {chunk, *size};
@@ -31,10 +32,14 @@ std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate(layout::ChunkId chun
 }
 
 std::optional<engine::ChunkLocation> Hdf5ChunkIndex::locate_for_prefetch(layout::ChunkId chunk,
-                                                                         const engine::Upcoming& /*upcoming*/) {
-  if (suspended_ || is_swmr_reader()) return std::nullopt;
-  std::optional<engine::ChunkLocation> location = table_.find_for_prefetch(chunk);
-  if (location) location->mask = true_mask(chunk, location->mask);
+                                                                         const engine::Upcoming& upcoming) {
+  if (suspended_) return std::nullopt;
+  std::optional<engine::ChunkLocation> location = is_swmr_reader() ? std::nullopt : table_.find_for_prefetch(chunk);
+  if (location) {
+    location->mask = true_mask(chunk, location->mask);
+  } else {
+    prefetcher_.expect(chunk, upcoming);
+  }
   return location;
 }
 
@@ -68,6 +73,7 @@ bool Hdf5ChunkIndex::read_decoded(layout::ChunkId chunk, Bytes data) {
 
 void Hdf5ChunkIndex::forget_addresses() noexcept {
   table_.drop();
+  prefetcher_.forget();
   just_located_.reset();
 }
 

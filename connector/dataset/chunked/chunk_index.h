@@ -5,6 +5,7 @@
 #pragma once
 
 #include "connector/dataset/chunked/address_table.h"
+#include "connector/dataset/chunked/index_prefetcher.h"
 
 namespace h5jet::dataset {
 
@@ -34,6 +35,7 @@ class Hdf5ChunkIndex final : public engine::ChunkIndex {
 
   const NativeChunks& chunks_;
   AddressTable table_;
+  ChunkPrefetcher prefetcher_{chunks_};                                  // for the chunks that get no table
   std::optional<std::pair<layout::ChunkId, std::size_t>> just_located_;  // with its size, until it is read or may move
   std::uint64_t chunks_read_ = 0;
   bool suspended_ = false;

@@ -1,6 +1,42 @@
 #include "connector/dataset/raw/block_index.h"
 
+#include <algorithm>
+
 namespace h5jet::dataset {
+namespace {
+
+// The chunks that a plan's blocks are in, after that of its first block.
+class PlannedChunks final : public engine::Upcoming {
+ public:
+  PlannedChunks(const layout::BlockGrid& blocks, const layout::Plan& plan) : blocks_(blocks), plan_(plan) {}
+
+  [[nodiscard]] layout::ChunkId chunk_of(std::size_t piece) const {
+    return blocks_.place_of(plan_.piece(piece).chunk).chunk;
+  }
+  [[nodiscard]] std::size_t count() const override { return plan_.size() - 1; }
+  [[nodiscard]] std::vector<layout::ChunkId> list(std::size_t most) const override {
+    std::vector<layout::ChunkId> chunks;
+    const layout::ChunkId first = chunk_of(0);
+    for (std::size_t i = 1; i < plan_.size() && chunks.size() < most; ++i) {
+      const layout::ChunkId chunk = chunk_of(i);
+      if (chunk != first && std::ranges::find(chunks, chunk) == chunks.end()) chunks.push_back(chunk);
+    }
+    return chunks;
+  }
+
+ private:
+  const layout::BlockGrid& blocks_;
+  const layout::Plan& plan_;
+};
+
+}  // namespace
+
+void BlockIndex::before_native_read(const layout::Plan& plan, std::size_t cache_bytes) {
+  // HDF5 reads a chunk whole only if it fits into its cache.
+  if (description_.contiguous_offset || description_.chunk_bytes() > cache_bytes || plan.size() < 2) return;
+  const PlannedChunks chunks(blocks_, plan);
+  prefetcher_.before_lookup(chunks.chunk_of(0), chunks);
+}
 
 template <typename FindChunk>
 std::optional<engine::ChunkLocation> BlockIndex::locate_with(layout::ChunkId block, const FindChunk& find_chunk) const {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "connector/dataset/chunked/address_table.h"
+#include "connector/dataset/chunked/index_prefetcher.h"
 #include "layout/block_grid.h"
+#include "layout/plan.h"
 
 namespace h5jet::dataset {
 
@@ -11,13 +13,20 @@ class BlockIndex final : public engine::ChunkIndex {
   BlockIndex(const NativeChunks& chunks, std::uint64_t stable_id)
       : description_(chunks.description()),
         blocks_(description_.grid, description_.element_size),
-        table_(chunks, stable_id) {}
+        table_(chunks, stable_id),
+        prefetcher_(chunks) {}
 
   [[nodiscard]] const layout::Grid& grid() const { return blocks_.grid(); }
 
   // Call before a read of `blocks` blocks. False if finding the chunks' addresses would cost more than it saves.
   bool prepare(std::size_t blocks) { return description_.contiguous_offset || table_.prepare(blocks); }
-  void forget_addresses() noexcept { table_.drop(); }
+  void forget_addresses() noexcept {
+    table_.drop();
+    prefetcher_.forget();
+  }
+
+  // Call before HDF5 reads the blocks of `plan` itself, with a chunk cache of `cache_bytes`.
+  void before_native_read(const layout::Plan& plan, std::size_t cache_bytes);
 
   std::optional<engine::ChunkLocation> locate(layout::ChunkId block, const engine::Upcoming& upcoming) override;
   std::optional<engine::ChunkLocation> locate_for_prefetch(layout::ChunkId block,
@@ -34,6 +43,7 @@ class BlockIndex final : public engine::ChunkIndex {
   const describe::Dataset& description_;
   const layout::BlockGrid blocks_;
   AddressTable table_;
+  ChunkPrefetcher prefetcher_;
 };
 
 }  // namespace h5jet::dataset

@@ -101,6 +101,7 @@ TEST_P(Walk, EachGoalTakesOnlyItsPartOfATree) {
   image.at(0).header(8).chunked_layout(1000);
   add_tree();
   EXPECT_THAT(image.addresses(goal::Header{}), ElementsAre(0));
+  EXPECT_THAT(image.addresses(goal::Descendants{.index_roots = true}), ElementsAre(0, 1000));
   EXPECT_THAT(image.addresses(goal::Index{}), ElementsAre(0, 1000, 4000, 8000));
   EXPECT_THAT(image.addresses(goal::Chunks{{{2}}}), ElementsAre(0, 1000, 8000, 20200));
   EXPECT_THAT(image.walk(goal::Chunks{{{3}, {1}}}), testing::IsSupersetOf({Pair(20100, 6), Pair(20300, 8)}));
@@ -113,7 +114,7 @@ TEST_P(Walk, TakesTheDataspaceIntoAContinuation) {
   add_tree();
   EXPECT_THAT(image.addresses(goal::Data{{15}, {10}}), ElementsAre(0, 600, 1000, 4000, 8000, 20100, 20200));
   image.at(600).message(8).text("\3\1").address(30000).length(160);
-  EXPECT_THAT(image.walk(goal::Data{{15}, {10}}), Contains(Pair(30060, 40)));
+  EXPECT_THAT(image.walk(goal::Data{{15}, {10}}), Contains(Pair(30060, 100)));
   EXPECT_THAT(image.walk(goal::Data{}), Contains(Pair(30000, 160)));
 }
 
