@@ -75,7 +75,9 @@ std::optional<Reason> RawIo::refusal_of_reads() {
 
 std::optional<Reason> RawIo::before_read(const layout::Plan& plan) {
   notice(freshness_.before_call({}));
-  return index_.prepare(plan.size()) ? std::nullopt : std::optional(layout_reason());
+  if (index_.prepare(plan.size())) return std::nullopt;
+  index_.before_native_read(plan, dataset_.chunk_cache.capacity(dataset_.file->description->chunk_cache));
+  return layout_reason();
 }
 
 void RawIo::after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) {

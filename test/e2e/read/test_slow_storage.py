@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from harness import assert_same, faults
-from harness.datasets import GZIP, outcome, sample
+from harness.datasets import GZIP, sample
 
 SHAPE = (256, 64, 256)
 LAYOUTS = {"gzip": {"chunks": (2, 64, 64), **GZIP}, "raw": {"chunks": (2, 64, 64)}, "contiguous": {}}
@@ -81,21 +81,21 @@ def test_a_warm_file_starts_no_io_thread(jet, path, name):
     assert run.value[1]["io_threads"] == 0
 
 
-def read_with_each_fault(path, name, error, count):
-    """One outcome for each request that fails, until none does."""
+def read_with_each_fault(path, name, error):
+    """The values for each request that fails, until none does."""
     outcomes = []
     for first in range(1000):
         with h5py.File(path) as f:
             data = f[name]
-            data[:8, :, :64]  # HDF5 does not survive a failure in each part of its own metadata
-            faults.slow_reads(0.0005)
+            data[:8, :, :64]  # reads the index
+            faults.slow_reads(0.0015)
             before = faults.failures()
-            faults.fail_reads(error, first, count)
-            result = outcome(data.__getitem__, np.s_[8 : 40 + 2 * (name == "gzip"), :, 64:192])
+            faults.fail_reads(error, first, 1)
+            result = data[8:40, :, 64:192]
             faults.heal()
         if faults.failures() == before:
             return outcomes
-        outcomes.append(result if isinstance(result, np.ndarray) else f"errno = {error}" in result)
+        outcomes.append(result)
     raise AssertionError("the requests never end")
 
 
@@ -103,10 +103,10 @@ def read_with_each_fault(path, name, error, count):
 @pytest.mark.parametrize("name", ["gzip", "contiguous"])
 @pytest.mark.parametrize("error", [faults.SHORT_READ, errno.EINTR, errno.EIO, errno.ESTALE])
 def test_a_passing_fault_at_each_request_gives_the_values(jet, path, name, error):
-    run = jet.call(read_with_each_fault, path, name, error, 1, env=faults.PRELOAD)
+    run = jet.call(read_with_each_fault, path, name, error, env=faults.PRELOAD)
     assert len(run.value) > 8
     for result in run.value:
-        np.testing.assert_array_equal(result, sample(SHAPE)[8 : 8 + len(result), :, 64:192])
+        np.testing.assert_array_equal(result, sample(SHAPE)[8:40, :, 64:192])
     if error in (faults.SHORT_READ, errno.EINTR):
         assert "bad_chunk" not in run.reasons
 
@@ -115,7 +115,7 @@ def read_while_every_request_fails(path, name, error):
     with h5py.File(path) as f:
         data = f[name]
         data[:, 0, 0]
-        faults.slow_reads(0.001)
+        faults.slow_reads(0.002)
         faults.fail_reads(error)
         try:
             data[:, :, 64:]
