@@ -166,7 +166,7 @@ def test_every_serial_driver(compare, tmp_path):
             f.create_dataset("x", data=sample((300, 350), seed=seed), chunks=(16, 16), **GZIP)
     run = compare(read_through_each_driver, tmp_path)
     run.assert_reads_served(len(run.value))
-    assert run.stats["direct_file_reads"] == 0  # none of these keeps a chunk where sec2 would read it
+    assert 0 < run.stats["requests"] < run.stats["direct_file_reads"] / 4  # neighbours come together
 
 
 @pytest.mark.parametrize("maxshape", [(2_000_000, 350), (None, 2_000_000)], ids=str)
