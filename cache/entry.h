@@ -27,6 +27,8 @@ class PendingLoad {
  public:
   virtual ~PendingLoad() = default;
   virtual void finish() noexcept = 0;
+  // Whether finishing could wait for storage.
+  [[nodiscard]] virtual bool is_slow() const noexcept = 0;
   // Afterwards the job touches no entry. A request that it has begun may go on.
   virtual void cancel() noexcept = 0;
 };
@@ -47,7 +49,7 @@ class Entry : private Resident, private Probationer {
   Entry& operator=(const Entry&) = delete;
   ~Entry() {
     // If the job were cancelled, chance would decide which of its other entries are loaded.
-    if (pending_) pending_.use_count() > 1 ? pending_->finish() : pending_->cancel();
+    if (pending_) pending_.use_count() > 1 && !pending_->is_slow() ? pending_->finish() : pending_->cancel();
   }
 
   // Empty for a chunk that the file has not allocated.

@@ -37,10 +37,11 @@ struct File {
   std::shared_ptr<engine::StorageSpeed> speed = std::make_shared<engine::StorageSpeed>();
   DiskRoom room;
   FileWrites writes;
-  bool addresses_checked = false;  // a chunk has read the same with pread as through HDF5
-  bool gives_short_reads = false;  // its driver does, for a request of several chunks
-  bool has_unseen_writes = false;  // perhaps: HDF5 may have made some that `writes` does not know of
-  bool reuses_holes = false;       // under reclaim=on
+  bool addresses_checked = false;     // a chunk has read the same with pread as through HDF5
+  bool refuses_merged_reads = false;  // its driver has failed one, or cut it short
+  bool has_driver_error = false;      // in the present call
+  bool has_unseen_writes = false;     // perhaps: HDF5 may have made some that `writes` does not know of
+  bool reuses_holes = false;          // under reclaim=on
 };
 
 struct Dataset {

@@ -29,9 +29,12 @@ bool DriverSource::read(std::uint64_t offset, Bytes buffer) noexcept {
   std::ranges::copy(mark, tail.begin());
   count(Counter::requests);
   count(Counter::bytes_fetched, buffer.size());
-  if (!file.read_raw_data(offset - *user_block_, buffer)) return false;
+  if (!file.read_raw_data(offset - *user_block_, buffer)) {
+    dataset_.file->refuses_merged_reads = dataset_.file->has_driver_error = true;
+    return false;
+  }
   const bool is_whole = !std::ranges::equal(tail, mark);
-  if (!is_whole) dataset_.file->gives_short_reads = true;
+  if (!is_whole) dataset_.file->refuses_merged_reads = true;
   return is_whole;
 }
 

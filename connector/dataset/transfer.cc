@@ -35,6 +35,11 @@ std::optional<Reason> try_serving(Context& context, const Call& call) {
   return std::nullopt;
 }
 
+bool take_driver_error(Context& context, const Call& call) {
+  const catalog::Handle* handle = context.catalog().find(call.datasets[0]);
+  return handle != nullptr && std::exchange(handle->dataset->file->has_driver_error, false);
+}
+
 void retry_failed_writes(Context& context, const Call& call) {
   for (void* pointer : call.datasets) {
     const std::shared_ptr<catalog::File> file = attach(context, pointer).dataset->file;
@@ -50,6 +55,8 @@ std::optional<Reason> serve(Context& context, const Call& call) {
   const std::optional<Reason> refusal = try_serving(context, call);
   if (!refusal) return std::nullopt;
 
+  // A failure in a Python file object leaves its exception set, and calling it again would turn that into another.
+  if (refusal == Reason::bad_chunk && take_driver_error(context, call)) throw Error("the file driver failed to read");
   // The native connector is about to find the same fault, and its report should be the only one.
   if (refusal == Reason::bad_chunk) context.h5().H5Eclear2(H5E_DEFAULT);
   if (context.cache().buffers().take_failure()) throw std::bad_alloc();  // HDF5 would find no memory either

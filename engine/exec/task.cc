@@ -25,7 +25,7 @@ TaskScope::~TaskScope() {
 }
 
 void Job::try_run() noexcept {
-  const ForkGuard guard;  // so a child never finds a job running
+  const ForkGuard guard;  // so a child finds a job running only if it waits for storage
   int expected = kQueued;
   if (!state_.compare_exchange_strong(expected, kRunning)) return;
   {

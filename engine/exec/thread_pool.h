@@ -1,7 +1,8 @@
 // Threads that start when there is work for them, and the TBB arena that they share.
 //
 // TBB's own threads do not survive fork, so every slot of the arena is reserved and these threads join it. They are
-// inside TBB only while they hold a ForkGuard. Each TBB task runs the most urgent job that is waiting.
+// inside TBB only while they hold a ForkGuard, or read for a call that waits. Each TBB task runs the most urgent job
+// that is waiting.
 #pragma once
 
 #include <array>

@@ -104,7 +104,7 @@ void Crawl::start_reads() noexcept {
       workers_.submit(priority_,
                       std::make_shared<Job>([self = shared_from_this(), read = std::move(*next)] { self->run(read); }));
     }
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     stop();
   }
 }

@@ -129,6 +129,7 @@ void Fetch::end_requests(std::uint32_t number) noexcept {
 bool Fetch::finish() noexcept {
   const bool was_started = begun_;
   if (was_started && generation_ != fork_generation()) return succeeded();  // its workers stayed in the parent
+  if (was_started && failed_) return false;
   if (!was_started) begin();
   const auto start = std::chrono::steady_clock::now();
   do {

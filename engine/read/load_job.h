@@ -62,6 +62,9 @@ class LoadJob final : public cache::PendingLoad {
 
   // Runs here whatever no worker has begun, and waits for the rest.
   void finish() noexcept override;
+  [[nodiscard]] bool is_slow() const noexcept override {
+    return kind() == ByteSource::Kind::kSlow && !fetch_->succeeded();
+  }
   void cancel() noexcept override;
 
   // After `finish`: whether every step was done.

@@ -19,6 +19,7 @@ using SteadyClock = std::chrono::steady_clock;
 
 constexpr unsigned kGenerationShift = 32;
 constexpr auto kLongestWaitAtClose = std::chrono::milliseconds(500);
+constexpr auto kWaitAfterHang = std::chrono::milliseconds(5);
 
 long times_blocked() {
   rusage usage{};
@@ -102,9 +103,11 @@ std::uint32_t DescriptorSource::requests_in_flight() const noexcept {
 
 void DescriptorSource::revoke() noexcept {
   if (revoked_.exchange(true) || requests_in_flight() == 0) return;
-  const SteadyClock::time_point deadline = SteadyClock::now() + kLongestWaitAtClose;
+  const SteadyClock::time_point deadline =
+      SteadyClock::now() + (speed_->has_hung() ? kWaitAfterHang : kLongestWaitAtClose);
   while (requests_in_flight() > 0 && SteadyClock::now() < deadline)
     std::this_thread::sleep_for(std::chrono::microseconds(50));
+  if (requests_in_flight() > 0) speed_->note_hang();
 }
 
 }  // namespace h5jet::engine

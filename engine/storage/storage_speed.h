@@ -22,11 +22,16 @@ class StorageSpeed {
   void note_read(std::size_t bytes, std::chrono::nanoseconds time) noexcept;
   void note_blocked_probe(std::chrono::nanoseconds time) noexcept;
 
+  // Whether a request has outlasted the wait at a close.
+  [[nodiscard]] bool has_hung() const noexcept { return has_hung_; }
+  void note_hang() noexcept { has_hung_ = true; }
+
   // The longest that a read from the kernel's page cache should take.
   static std::chrono::nanoseconds warm_time(std::size_t bytes) noexcept;
 
  private:
   std::atomic<bool> slow_{false};
+  std::atomic<bool> has_hung_{false};
   std::atomic<std::chrono::nanoseconds> latency_{};
   std::atomic<std::chrono::nanoseconds> idle_latency_{};
   std::atomic<std::int64_t> suspect_bytes_{0};  // still to be read with probes

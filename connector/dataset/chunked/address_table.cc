@@ -24,7 +24,7 @@ AddressTable::AddressTable(const NativeChunks& chunks, std::uint64_t stable_id)
     : chunks_(chunks), grid_(chunks.description().grid), key_{.array = ~stable_id} {}
 
 std::optional<engine::ChunkLocation> AddressTable::find(layout::ChunkId chunk, std::size_t more) {
-  if (impossible_ || chunks_.file().gives_short_reads) return std::nullopt;
+  if (impossible_ || chunks_.file().refuses_merged_reads) return std::nullopt;
   last_lookup_ = chunk;
   cache::Pin table = current();
   // A serial source gains only where neighbours can be read together.
@@ -43,7 +43,7 @@ std::optional<engine::ChunkLocation> AddressTable::find_for_prefetch(layout::Chu
 }
 
 bool AddressTable::prepare(std::size_t lookups) {
-  if (impossible_ || chunks_.file().gives_short_reads) return false;
+  if (impossible_ || chunks_.file().refuses_merged_reads) return false;
   if (current()) return true;
   lookups_ += lookups;
   return lists_at_most(std::max(lookups_, kFewestLookups) * kRowsPerLookup) && build();

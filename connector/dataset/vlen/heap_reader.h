@@ -38,7 +38,9 @@ class HeapReader {
     Batch(const Batch&) = delete;
     Batch& operator=(const Batch&) = delete;
     ~Batch() {
-      if (fetch) fetch->cancel();
+      if (!fetch) return;
+      fetch->cancel();
+      fetch->settle();
     }
 
     std::shared_ptr<engine::Fetch> fetch;

@@ -208,6 +208,24 @@ def test_a_file_object_that_cuts_large_requests_short(stock, jet, path, name):
     assert actual.reasons["bad_chunk"] == 1
 
 
+class Limited(Remote):
+    def readinto(self, buffer):
+        if len(buffer) > 1 << 16:
+            raise TimeoutError
+        return super().readinto(buffer)
+
+
+def read_again_after_a_timeout(path):
+    with Limited(path) as remote, h5py.File(remote) as f:
+        with pytest.raises(TimeoutError):
+            f["gzip"][...]
+        return f["gzip"][...]
+
+
+def test_a_file_object_that_fails_large_requests_gets_no_more(jet, path):
+    assert_same(jet.call(read_again_after_a_timeout, path).value, sample(SHAPE))
+
+
 def raise_at_each_request(path):
     outcomes = []
     while not outcomes or outcomes[-1] == "ConnectionError":

@@ -1,4 +1,4 @@
-"""Failed or slow reads, and failed writes and allocations, inside one child process, through the library of shims/fault_shim.cc."""
+"""Failed or slow reads, failed writes and failed allocations in one child process, through shims/fault_shim.cc."""
 
 import ctypes
 import functools
