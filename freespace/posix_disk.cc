@@ -14,6 +14,7 @@ namespace h5jet::freespace {
 namespace {
 
 constexpr const char* kHintName = "user.h5jet.ledger";
+constexpr std::uint64_t kPunchedWhenZeroed = 16 * kMiB;  // writing so many zeros takes longer than a punch
 constexpr std::uint64_t kBytesPerStatBlock = 512;
 
 constinit std::array<std::byte, 256 * kKiB> zeros{};  // not const, so that it takes no room in the library
@@ -60,6 +61,7 @@ bool PosixDisk::zero(Range range) {
   range = Range::between(range.offset, std::min<std::uint64_t>(range.end(), status->st_size));
   if (range.size <= block_size_) return write(range.offset, ConstBytes(zeros).first(range.size));
 
+  if (range.size >= kPunchedWhenZeroed) punch(whole_blocks(range, block_size_));
   const off_t position = lseek(descriptor_, 0, SEEK_CUR);  // an HDF5 built without pread relies on it
   // Steps start at one block and double, since a punched hole has data only at its ends.
   for (std::uint64_t step = block_size_; !range.empty(); step = std::min<std::uint64_t>(2 * step, zeros.size())) {

@@ -48,7 +48,7 @@ bool Reclaimer::attempt(const Step& step) noexcept {
 }
 
 Reclaimer::Reclaimer(Disk& disk, ClassList classes, Range allocated, bool fresh, const HoleCheck& check) noexcept
-    : disk_(disk), opened_(allocated), fresh_(fresh) {
+    : disk_(disk), opened_(allocated), fresh_(fresh), opened_sound_(!fresh && !check), sound_(fresh || !check) {
   count(SpaceCounter::files);
   try {
     manager_.emplace(classes, disk.block_size());
@@ -87,10 +87,12 @@ bool Reclaimer::load(const HoleCheck& check) {
 
 // An object beyond the end of allocation is as sure a sign of an earlier crash as one in a hole.
 bool Reclaimer::passes(std::vector<Range> holes, std::uint64_t end, const HoleCheck& check) {
+  if (sound_) return true;
   holes.push_back(Range::between(end, UINT64_MAX));
   const Verdict verdict = timed(SpaceCounter::checks, SpaceCounter::check_nanoseconds, [&] { return check(holes); });
   if (verdict == Verdict::overlap) stop(SpaceCounter::stopped_overlap);
-  return verdict == Verdict::clear && !stopped();
+  sound_ = verdict == Verdict::sound;
+  return (sound_ || verdict == Verdict::clear) && !stopped();
 }
 
 // HDF5 lowers the end only over bytes that it owns, unless the file is damaged.
@@ -120,13 +122,25 @@ std::optional<std::uint64_t> Reclaimer::allocate(const Request& request, std::ui
     if (!old_ledger_.empty() && !(erase_ledger() && sync())) return false;
     offset = manager_->allocate(request, new_end);
     // HDF5 leaves unwritten values to read as what the file holds, and expects zeros beyond the end too.
-    const std::array used_before{Range::between(offset, std::min(offset + request.size, end)),
+    const std::array used_before{request.metadata ? Range{} : Range{offset, request.size},
                                  Range::between(new_end, end)};
     return std::ranges::all_of(used_before, [&](Range range) { return range.empty() || disk_.zero(range); });
   });
   if (!placed) return std::nullopt;
   end = new_end;
   return offset;
+}
+
+void Reclaimer::adopt(Range range) noexcept {
+  forget();
+  adopted_ = true;
+  adopted_are_checked_ = sound_;
+  attempt([&] {
+    const bool is_new =
+        range.offset > opened_.offset && !overlaps({&old_ledger_, 1}, range) && manager_->release(range);
+    if (!is_new) stop(SpaceCounter::stopped_overlap);
+    return is_new;
+  });
 }
 
 void Reclaimer::learn(std::vector<Range> holes, std::uint64_t end, const HoleCheck& check) noexcept {
@@ -142,8 +156,13 @@ void Reclaimer::learn(std::vector<Range> holes, std::uint64_t end, const HoleChe
       previous_end = hole.end();
     }
     learned_ = holes;
-    // No earlier crash can have damaged a fresh file.
-    return fresh_ || holes.empty() || passes(std::move(holes), end, check);
+    if (adopted_ && !sound_) {
+      manager_->for_each([&](const Section& section, const CheckedClass&) { holes.push_back(section.range); });
+      std::ranges::sort(holes);
+    }
+    const bool passed = holes.empty() || passes(std::move(holes), end, check);
+    adopted_are_checked_ = passed;
+    return passed;
   });
 }
 
@@ -161,7 +180,8 @@ bool Reclaimer::plan(std::uint64_t end) {
   if (fresh_ && learned_bytes < disk_.block_size()) return true;
   const bool unchanged = !allocated_ && end == opened_.end();
   const bool nothing_free = !allocated_ && old_ledger_.empty();
-  if (learned_bytes == 0 && (unchanged || nothing_free)) return true;
+  if (learned_bytes == 0 && !adopted_ && (unchanged || nothing_free)) return true;
+  if (!adopted_are_checked_) return false;
 
   if (!lies_below(end) || !erase_ledger()) return false;
   if (!std::ranges::all_of(learned_, [&](Range hole) { return manager_->release(hole); })) {
@@ -183,6 +203,9 @@ bool Reclaimer::finish_close() noexcept {
   if (planned_end_) attempt([&] { return finish(); });
   return !lost_writes_;
 }
+
+// Only a planned close syncs. Any other has left the file's objects where they were.
+bool Reclaimer::left_sound() const noexcept { return !stopped() && (planned_end_ ? sound_ : opened_sound_); }
 
 bool Reclaimer::finish() {
   const Range allocated = Range::between(opened_.offset, *planned_end_);

@@ -20,9 +20,15 @@
 
 namespace h5jet::freespace {
 
-enum class Verdict : std::uint8_t { clear, overlap, unknown };
+enum class Verdict : std::uint8_t {
+  clear,
+  sound,  // clear, and no two objects overlap either, so whatever HDF5 frees later is really free
+  overlap,
+  unknown,
+};
 
-// Compares sorted, disjoint ranges with the file's live objects.
+// Compares sorted, disjoint ranges with the file's live objects. An empty one stands for a file that is known to be
+// sound.
 using HoleCheck = std::function<Verdict(std::span<const Range>)>;
 
 class Reclaimer {
@@ -33,8 +39,12 @@ class Reclaimer {
   [[nodiscard]] bool stopped() const noexcept { return !manager_; }
   void stop(SpaceCounter why) noexcept;
 
-  // A place that reads as zeros; `end` is the end of allocation. Empty, with `end` unchanged, once stopped.
+  // A place that reads as zeros, unless it is for metadata; `end` is the end of allocation. Empty, with `end`
+  // unchanged, once stopped.
   std::optional<std::uint64_t> allocate(const Request& request, std::uint64_t& end) noexcept;
+
+  // Takes a range that HDF5 has freed and then given up. It may be reused at once, as HDF5 itself would.
+  void adopt(Range range) noexcept;
 
   // Takes what HDF5 calls free, right after a flush. That holds until HDF5 allocates or writes: then call `forget`.
   void learn(std::vector<Range> holes, std::uint64_t end, const HoleCheck& check) noexcept;
@@ -45,6 +55,8 @@ class Reclaimer {
 
   // After that superblock is written. False if a sync has reported lost writes, which close(2) will not do again.
   [[nodiscard]] bool finish_close() noexcept;
+  // After that: whether the file on disk is known to be sound.
+  [[nodiscard]] bool left_sound() const noexcept;
 
  private:
   template <typename Step>
@@ -63,7 +75,11 @@ class Reclaimer {
   const bool fresh_;
   std::optional<Manager> manager_;
   Range old_ledger_;  // while it is on disk
+  const bool opened_sound_;
+  bool sound_;
   bool allocated_ = false;
+  bool adopted_ = false;
+  bool adopted_are_checked_ = true;
   bool lost_writes_ = false;
   std::vector<Range> learned_;
   std::optional<std::uint64_t> planned_end_;

@@ -74,21 +74,37 @@ bool Driver::arm(void* file) noexcept {
     } else if (!added->arm(opening_check_for(native, *added))) {
       count(SpaceCounter::skipped_driver);
     } else if (!added->fresh()) {
-      not_lent_[added->number()] = file;
+      handles_[added->number()] = file;
       may_have_holes = true;
     }
   });
   return may_have_holes;
 }
 
-void Driver::before_deletion(void* location, H5I_type_t type) noexcept {
-  if (not_lent_.empty()) return;
+void Driver::adopt_holes(void* location, H5I_type_t type) noexcept {
+  if (!sec2_.has_files() || library_.h5.allocate_in_file == nullptr) return;
   quietly(library_.h5, [&] {
     const auto number = host::Object{.library = library_, .pointer = location, .type = type}.file_number();
-    const auto entry = not_lent_.extract(number.value_or(0));
-    DriverFile* added = entry ? sec2_.find(entry.key()) : nullptr;
-    if (added != nullptr && added->active()) lend_small_hole({.library = library_, .pointer = entry.mapped()});
+    DriverFile* added = sec2_.find(number.value_or(0));
+    if (added == nullptr || added->fresh() || !added->active()) return;
+    if (type == H5I_DATASET) {
+      adopt_holes(host::NativeDataset{.library = library_, .pointer = location}.file(), *added);
+    } else if (const auto handle = handles_.find(added->number()); handle != handles_.end()) {
+      adopt_holes({.library = library_, .pointer = handle->second}, *added);
+    }
   });
+}
+
+// Whatever HDF5 hands out for a hole's size is then the driver's. From the largest down, that is the hole itself.
+void Driver::adopt_holes(const host::NativeFile& file, DriverFile& added) {
+  if (file.pointer == nullptr) return;
+  std::vector<freespace::Range> holes = free_sections(file, H5FD_MEM_DRAW).value_or(std::vector<freespace::Range>{});
+  std::ranges::sort(holes, std::greater{}, &freespace::Range::size);
+  for (const freespace::Range hole : holes) {
+    const std::uint64_t size = added.usable_size(hole);
+    if (size == 0 || !added.active()) continue;
+    if (const std::optional<haddr_t> address = file.allocate_raw_data(size)) added.adopt({*address, size});
+  }
 }
 
 // SWMR readers may still look at freed space. And an H5Fstart_swmr_write that fails late, when a reader may already
@@ -102,7 +118,7 @@ void Driver::after_swmr_start(void* file, bool succeeded) noexcept {
 }
 
 void Driver::before_file_close(void* file, bool whole) noexcept {
-  std::erase_if(not_lent_, [file](const auto& entry) { return entry.second == file; });
+  std::erase_if(handles_, [file](const auto& entry) { return entry.second == file; });
   if (whole && sec2_.has_files()) quietly(library_.h5, [&] { learn_if_last(file, file); });
 }
 
@@ -131,7 +147,7 @@ void Driver::learn_if_last(void* file, const void* closing) {
     return;
   }
   if (is_open_elsewhere(native)) return;
-  if (auto holes = root_of(native).flush_file() ? free_sections(native) : std::nullopt) {
+  if (auto holes = root_of(native).flush_file() ? free_sections(native, H5FD_MEM_DEFAULT) : std::nullopt) {
     added->learn(std::move(*holes), check_for(native, *added));
   } else {
     added->stop(SpaceCounter::stopped_error);

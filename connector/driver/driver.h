@@ -24,9 +24,12 @@ class Driver {
   // Call at H5VL_NATIVE_FILE_POST_OPEN, since the check of holes needs the file to have an identifier.
   bool arm(void* file) noexcept;  // true if it now serves a file that existed before
 
-  // HDF5 puts small objects into a hole that it has just made, unseen by any driver, and so splinters it. A small hole
-  // from the section classes, lent beforehand, attracts them instead.
-  void before_deletion(void* location, H5I_type_t type) noexcept;
+  // Takes over the holes that HDF5 has made among a file's values. HDF5 would reuse them unseen by any driver: with
+  // their deleted bytes, without merging them with older holes, and without cutting off one that only the ledger
+  // follows. Call after a deletion, and before anything that may allocate values which the program does not write.
+  //
+  // Holes in metadata stay with HDF5. Until the next flush the file on disk may still need what they held.
+  void adopt_holes(void* location, H5I_type_t type) noexcept;
 
   void after_swmr_start(void* file, bool succeeded) noexcept;
 
@@ -43,13 +46,14 @@ class Driver {
   };
 
   DriverFile* find(void* file);
+  void adopt_holes(const host::NativeFile& file, DriverFile& added);
   void learn_if_last(void* file, const void* closing);
 
   const host::Library& library_;
   Sec2Overlay sec2_;
   bool opening_with_cache_image_ = false;
   std::unordered_map<void*, Lingering> lingering_;
-  std::unordered_map<unsigned long, void*> not_lent_;  // by number, files whose identifier is open
+  std::unordered_map<unsigned long, void*> handles_;  // by number, of the existing files whose identifier is open
 };
 
 }  // namespace h5jet::driver

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "freespace/registry.h"
+#include "freespace/seal.h"
 
 namespace h5jet::driver {
 namespace {
@@ -16,6 +17,11 @@ constinit std::atomic<std::uint64_t> forks{0};
 
 [[gnu::constructor]] void count_forks() {
   pthread_atfork([] { ++forks; }, nullptr, nullptr);
+}
+
+int descriptor_of(H5FD_t& file) {
+  void* handle = nullptr;
+  return file.cls->get_handle(&file, H5P_DEFAULT, &handle) < 0 ? -1 : *static_cast<int*>(handle);
 }
 
 }  // namespace
@@ -28,16 +34,19 @@ haddr_t allocate_at_end(H5FD_t& file, H5FD_mem_t type, hsize_t size, hsize_t ali
 }
 
 DriverFile::DriverFile(H5FD_t& file, bool fresh) noexcept
-    : file_(file), fresh_(fresh), process_(getpid()), forks_(forks) {}
+    : file_(file),
+      fresh_(fresh),
+      descriptor_(descriptor_of(file)),
+      was_sealed_(freespace::is_sealed(descriptor_)),
+      process_(getpid()),
+      forks_(forks) {}
 
 bool DriverFile::claim_first_open() noexcept { return !std::exchange(opened_, true); }
 
 bool DriverFile::arm(const freespace::HoleCheck& check) {
-  void* handle = nullptr;
-  if (file_.cls->get_handle(&file_, H5P_DEFAULT, &handle) < 0) return false;
-  if (!disk_.emplace(*static_cast<int*>(handle)).is_regular_file()) return false;
+  if (!disk_.emplace(descriptor_).is_regular_file()) return false;
   const freespace::ClassList classes = freespace::configured_classes().classes;
-  reclaimer_.emplace(*disk_, classes, freespace::Range::between(base(), end()), fresh_, check);
+  reclaimer_.emplace(*disk_, classes, freespace::Range::between(base(), end()), fresh_, was_sealed_ ? nullptr : check);
   // HDF5 would pad from the end of the file and keep that padding as its own, wherever the driver then allocates.
   if (!fresh_) alignment_ = std::max<hsize_t>(1, std::exchange(file_.alignment, 1));
   return true;
@@ -51,6 +60,15 @@ bool DriverFile::active() noexcept {
 
 void DriverFile::stop(SpaceCounter why) noexcept {
   if (reclaimer_) reclaimer_->stop(why);
+}
+
+std::uint64_t DriverFile::usable_size(freespace::Range hole) const noexcept {
+  if (hole.size < file_.threshold) return hole.size;
+  return freespace::Range::between(freespace::round_up(hole.offset, alignment_), hole.end()).size;
+}
+
+void DriverFile::adopt(freespace::Range hole) noexcept {
+  if (active()) reclaimer_->adopt({hole.offset + base(), hole.size});
 }
 
 void DriverFile::learn(std::vector<freespace::Range> holes, const freespace::HoleCheck& check) noexcept {
@@ -89,7 +107,10 @@ bool DriverFile::takes_over_truncate(bool closing) noexcept {
 
 bool DriverFile::finish_close() noexcept {
   active();
-  return !reclaimer_ || reclaimer_->finish_close();
+  if (!reclaimer_) return true;
+  const bool stored = reclaimer_->finish_close();
+  if (reclaimer_->left_sound()) freespace::seal(descriptor_);
+  return stored;
 }
 
 }  // namespace h5jet::driver

@@ -39,7 +39,12 @@ class DriverFile {
   // Whether it is armed and has met no reason to stop.
   bool active() noexcept;
 
-  // `holes` count from the superblock, as HDF5 gives them.
+  // Ranges here count from the superblock, as HDF5 gives them.
+
+  // The part of one of HDF5's holes that it would hand out again, given the file's alignment.
+  [[nodiscard]] std::uint64_t usable_size(freespace::Range hole) const noexcept;
+  void adopt(freespace::Range hole) noexcept;
+
   void learn(std::vector<freespace::Range> holes, const freespace::HoleCheck& check) noexcept;
   void stop(SpaceCounter why) noexcept;
 
@@ -56,6 +61,8 @@ class DriverFile {
 
   H5FD_t& file_;
   const bool fresh_;
+  const int descriptor_;
+  const bool was_sealed_;  // before HDF5 wrote anything
   const pid_t process_;
   const std::uint64_t forks_;
   hsize_t alignment_ = 1;  // taken over from HDF5

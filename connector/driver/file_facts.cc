@@ -14,11 +14,6 @@ bool get(const host::NativeFile& file, H5VL_file_get_args_t& arguments) {
   return file.library.native->file_cls.get(file.pointer, &arguments, file.library.default_transfer, nullptr) >= 0;
 }
 
-hid_t copy_fcpl(const host::NativeFile& file) {
-  H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_FCPL};
-  return get(file, arguments) ? arguments.args.get_fcpl.fcpl_id : H5I_INVALID_HID;
-}
-
 std::optional<std::size_t> count_identifiers(const host::NativeFile& file, unsigned types) {
   std::size_t count = 0;
   H5VL_file_get_args_t arguments{.op_type = H5VL_FILE_GET_OBJ_COUNT};
@@ -27,10 +22,11 @@ std::optional<std::size_t> count_identifiers(const host::NativeFile& file, unsig
 }
 
 // Fills `sections` as far as it goes, and gives the number of all.
-std::optional<std::size_t> list_sections(const host::NativeFile& file, std::vector<H5F_sect_info_t>& sections) {
+std::optional<std::size_t> list_sections(const host::NativeFile& file, H5FD_mem_t type,
+                                         std::vector<H5F_sect_info_t>& sections) {
   std::size_t count = 0;
   H5VL_native_file_optional_args_t details;
-  details.get_free_sections = {.type = H5FD_MEM_DEFAULT,
+  details.get_free_sections = {.type = type,
                                .sect_info = sections.empty() ? nullptr : sections.data(),
                                .nsects = sections.size(),
                                .sect_count = &count};
@@ -53,7 +49,7 @@ std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool ca
   if ((file.intent().value_or(describe::kSwmr) & describe::kSwmr) != 0) return SpaceCounter::skipped_swmr;
 
   const host::Api& h5 = file.library.h5;
-  const host::Id creation(h5, copy_fcpl(file));
+  const host::Id creation(h5, file.copy_fcpl());
   H5F_fspace_strategy_t strategy = H5F_FSPACE_STRATEGY_NTYPES;
   bool persists = true;
   h5.H5Pget_file_space_strategy(creation.get(), &strategy, &persists, nullptr);
@@ -66,26 +62,15 @@ std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool ca
   return std::nullopt;
 }
 
-std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file) {
+std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file, H5FD_mem_t type) {
   std::vector<H5F_sect_info_t> sections;
-  sections.resize(list_sections(file, sections).value_or(0));
-  if (list_sections(file, sections) != sections.size()) return std::nullopt;
+  const std::optional<std::size_t> count = list_sections(file, type, sections);
+  sections.resize(count.value_or(0));
+  if (!count || (*count > 0 && list_sections(file, type, sections) != count)) return std::nullopt;
   std::vector<freespace::Range> holes;
   holes.reserve(sections.size());
   for (const H5F_sect_info_t& section : sections) holes.push_back({section.addr, section.size});
   return holes;
-}
-
-// A blob of this size fills a global heap of its own, which goes with it before either is written. If HDF5 can fit it
-// into a heap that it has loaded, nothing is lent.
-void lend_small_hole(const host::NativeFile& file) {
-  const std::array<std::byte, 4064> blob{};
-  std::array<std::byte, 64> id{};
-  const H5VL_blob_class_t& blobs = file.library.native->blob_cls;
-  H5VL_blob_specific_args_t remove{.op_type = H5VL_BLOB_DELETE};
-  if (blobs.put(file.pointer, blob.data(), blob.size(), id.data(), nullptr) >= 0) {
-    blobs.specific(file.pointer, id.data(), &remove);
-  }
 }
 
 std::vector<void*> objects_holding(const host::NativeFile& file) {

@@ -15,11 +15,8 @@ bool makes_cache_image(const host::Api& h5, hid_t fapl);
 // The `skipped_` counter that says why the driver cannot serve this file safely, if it cannot.
 std::optional<SpaceCounter> reason_to_skip(const host::NativeFile& file, bool cache_image);
 
-// The holes in HDF5's own free lists, counted from the superblock.
-std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file);
-
-// Has HDF5 allocate 4 KiB for values and free it again, which leaves a small hole in its own free list.
-void lend_small_hole(const host::NativeFile& file);
+// The holes in HDF5's own free lists, counted from the superblock: all, or with H5FD_MEM_DRAW those for values.
+std::optional<std::vector<freespace::Range>> free_sections(const host::NativeFile& file, H5FD_mem_t type);
 
 // The groups, datasets, types and attributes that have an identifier and hold this very open of the file.
 std::vector<void*> objects_holding(const host::NativeFile& file);

@@ -1,8 +1,10 @@
 #include "connector/driver/hole_check.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #include "freespace/object_header.h"
 #include "h5jet/record.h"
@@ -11,6 +13,7 @@ namespace h5jet::driver {
 namespace {
 
 constexpr std::uint64_t kSmallestHeader = 16;
+constexpr std::size_t kMostExtents = std::size_t{1} << 22U;
 
 struct Walk {
   host::Object file;
@@ -19,11 +22,35 @@ struct Walk {
   freespace::ObjectHeaders headers;
   std::span<const freespace::Range> holes;
   bool overlap = false;
+  std::vector<freespace::Range> extents;  // of all that was met, with neighbours joined
+  bool has_all_extents = true;
 
   // As HDF5's iterations expect: 0 to go on, more to stop, and less for an error.
   int meet(freespace::Range live) {
     overlap |= freespace::overlaps(holes, live);
+    keep(live);
     return overlap ? 1 : 0;
+  }
+
+  void keep(freespace::Range live) noexcept {
+    if (live.empty() || !has_all_extents) return;
+    if (!extents.empty() && extents.back().end() == live.offset) {
+      extents.back().size += live.size;
+      return;
+    }
+    try {
+      extents.push_back(live);
+      has_all_extents = extents.size() < kMostExtents;
+    } catch (const std::bad_alloc&) {
+      has_all_extents = false;
+    }
+  }
+
+  // An object whose count of links is too low is met twice, and so fails this too.
+  bool objects_are_disjoint() {
+    std::ranges::sort(extents);
+    const auto collide = [](freespace::Range a, freespace::Range b) { return a.end() > b.offset; };
+    return has_all_extents && std::ranges::adjacent_find(extents, collide) == extents.end();
   }
 };
 
@@ -107,7 +134,8 @@ freespace::Verdict check_holes(const host::NativeFile& file, const freespace::Di
   const herr_t status =
       file.library.native->object_cls.specific(file.pointer, &self, &visit, file.library.default_transfer, nullptr);
   if (walk.overlap) return freespace::Verdict::overlap;
-  return status == 0 ? freespace::Verdict::clear : freespace::Verdict::unknown;
+  if (status != 0) return freespace::Verdict::unknown;
+  return walk.objects_are_disjoint() ? freespace::Verdict::sound : freespace::Verdict::clear;
 }
 
 }  // namespace h5jet::driver

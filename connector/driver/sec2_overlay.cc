@@ -98,6 +98,9 @@ herr_t Sec2Overlay::query(const H5FD_t* file, unsigned long* features) noexcept 
   }
   // The accumulator reads past the end of metadata, and could write those old bytes back over a reused hole.
   *features &= ~static_cast<unsigned long>(H5FD_FEAT_ACCUMULATE_METADATA);
+  // The aggregator of small values takes in neighbouring holes with their deleted bytes. The class `small` packs
+  // instead.
+  if (!*overlay.opening_fresh_) *features &= ~static_cast<unsigned long>(H5FD_FEAT_AGGREGATE_SMALLDATA);
   return 0;
 }
 

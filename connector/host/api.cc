@@ -96,6 +96,7 @@ void Api::find_private(void* library) noexcept {
     assign(flush_layout_to_dcpl, dlsym(library, "H5D_flush_layout_to_dcpl"));
   }
   if (has(Feature::kFilterTrials)) find_own("H5Z_find", find_filter);
+  find_own("H5MF_alloc", allocate_in_file);
   find_own("H5F_block_read", read_block);
   if (find_own("H5F_efc_close", release_found_file)) find_own("H5F_prefix_open_file", search_for_file);
 }

@@ -193,6 +193,7 @@ class Api {
   std::optional<InnerFunctions> inner;
   Function<void()> find_filter;  // H5Z_find, whose signatures filter_table.cc knows
   Function<herr_t(void*, H5FD_mem_t, haddr_t, std::size_t, void*)> read_block;  // H5F_block_read
+  Function<haddr_t(void*, H5FD_mem_t, hsize_t)> allocate_in_file;               // H5MF_alloc
   Function<std::size_t(void*)> hold_vol_object;                                 // H5VL_object_inc_rc
   Function<herr_t(const void*)> flush_layout_to_dcpl;                           // H5D_flush_layout_to_dcpl, from HDF5 2
   // H5F_prefix_open_file and H5F_efc_close. Call them only under `Capabilities::opens_source_files`.

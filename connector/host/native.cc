@@ -171,6 +171,12 @@ std::optional<std::uint64_t> NativeFile::user_block() const {
   return known ? std::optional(size) : std::nullopt;
 }
 
+std::optional<haddr_t> NativeFile::allocate_raw_data(hsize_t size) const {
+  const OwnContext context(library.h5);
+  const haddr_t address = context ? library.h5.allocate_in_file(pointer, H5FD_MEM_DRAW, size) : HADDR_UNDEF;
+  return address != HADDR_UNDEF ? std::optional(address) : std::nullopt;
+}
+
 bool NativeFile::read_raw_data(haddr_t address, Bytes buffer) const {
   const OwnContext context(library.h5);
   return context && pointer != nullptr &&

@@ -53,6 +53,8 @@ struct NativeFile {
   [[nodiscard]] hid_t copy_fapl() const;  // collective for an MPI file
   [[nodiscard]] hid_t copy_fcpl() const;
   [[nodiscard]] std::optional<std::uint64_t> user_block() const;  // its size
+  // Takes space for values from HDF5, for good. Needs `Api::allocate_in_file`.
+  [[nodiscard]] std::optional<haddr_t> allocate_raw_data(hsize_t size) const;
   // Through the file's driver, from an address that counts from the superblock. Needs `Api::read_block`.
   [[nodiscard]] bool read_raw_data(haddr_t address, Bytes buffer) const;
   [[nodiscard]] std::optional<haddr_t> end_of_allocation() const;

@@ -29,11 +29,9 @@ herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_sp
     if (links.recursive) progress.emplace(std::move(visit), links.op, links.op_data);
   }
   return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
-    if (c.driver && args->op_type == H5VL_LINK_DELETE && c.context &&
-        dataset::can_ask_file_of(*c.context, c.context->object(object, location->obj_type))) {
-      c.driver->before_deletion(object, location->obj_type);
-    }
-    return c.native().link_cls.specific(object, location, args, dxpl, request);
+    const herr_t status = c.native().link_cls.specific(object, location, args, dxpl, request);
+    if (status >= 0 && args->op_type == H5VL_LINK_DELETE) c.adopt_holes(object, location->obj_type);
+    return status;
   });
 }
 
