@@ -12,6 +12,8 @@ constexpr int kMostProbes = 16;
 }  // namespace
 
 std::uint64_t Manager::allocate(Request request, std::uint64_t& end) {
+  // A hole at the end is used last, however well it fits, so that the file can get shorter.
+  end = shrink(end, false);
   request.file_size = end;
   std::optional<Taken> taken = take_reserved(request, end);
   if (!taken) taken = take(request, 0, classes_.size());

@@ -121,10 +121,8 @@ std::optional<std::uint64_t> Reclaimer::allocate(const Request& request, std::ui
     if (std::max({request.size, request.alignment, end}) > kLargestOffset / 4 || !lies_below(end)) return false;
     if (!old_ledger_.empty() && !(erase_ledger() && sync())) return false;
     offset = manager_->allocate(request, new_end);
-    // HDF5 leaves unwritten values to read as what the file holds, and expects zeros beyond the end too.
-    const std::array used_before{request.metadata ? Range{} : Range{offset, request.size},
-                                 Range::between(new_end, end)};
-    return std::ranges::all_of(used_before, [&](Range range) { return range.empty() || disk_.zero(range); });
+    // HDF5 leaves unwritten values to read as what the file holds, which may reach beyond the end of allocation.
+    return request.metadata || disk_.zero({offset, request.size});
   });
   if (!placed) return std::nullopt;
   end = new_end;

@@ -62,11 +62,10 @@ def replace_and_add_tiny(path):
             f[str(turn)] = values(str(turn), 100)
 
 
-def test_tiny_datasets_lie_together(jet, tmp_path):
+def test_tiny_datasets_splinter_no_large_hole(jet, tmp_path):
     path = make(tmp_path / "x.h5")
     jet.call(replace_and_add_tiny, path, options=ON)
-    with h5py.File(path) as f:
-        assert set(np.diff([f[str(turn)].id.get_offset() for turn in range(10)])) == {100}
+    assert path.stat().st_size < 550_000  # the first "b" is too small for any later one
     assert_holds(path, "abcd0123456789")
 
 
