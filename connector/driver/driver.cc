@@ -97,13 +97,18 @@ void Driver::adopt_holes(void* location, H5I_type_t type) noexcept {
 
 // Whatever HDF5 hands out for a hole's size is then the driver's. From the largest down, that is the hole itself.
 void Driver::adopt_holes(const host::NativeFile& file, DriverFile& added) {
-  if (file.pointer == nullptr) return;
-  std::vector<freespace::Range> holes = free_sections(file, H5FD_MEM_DRAW).value_or(std::vector<freespace::Range>{});
-  std::ranges::sort(holes, std::greater{}, &freespace::Range::size);
-  for (const freespace::Range hole : holes) {
-    const std::uint64_t size = added.usable_size(hole);
-    if (size == 0 || !added.active()) continue;
-    if (const std::optional<haddr_t> address = file.allocate_raw_data(size)) added.adopt({*address, size});
+  constexpr int kMostRounds = 16;  // an unaligned hole goes in parts
+  bool took_any = file.pointer != nullptr;
+  for (int round = 0; round < kMostRounds && std::exchange(took_any, false); ++round) {
+    std::vector<freespace::Range> holes = free_sections(file, H5FD_MEM_DRAW).value_or(std::vector<freespace::Range>{});
+    std::ranges::sort(holes, std::greater{}, &freespace::Range::size);
+    for (const freespace::Range hole : holes) {
+      const std::uint64_t size = added.usable_size(hole);
+      const std::optional<haddr_t> address = size > 0 && added.active() ? file.allocate_raw_data(size) : std::nullopt;
+      if (!address) continue;
+      added.adopt({*address, size});
+      took_any = true;
+    }
   }
 }
 

@@ -63,8 +63,10 @@ void DriverFile::stop(SpaceCounter why) noexcept {
 }
 
 std::uint64_t DriverFile::usable_size(freespace::Range hole) const noexcept {
-  if (hole.size < file_.threshold) return hole.size;
-  return freespace::Range::between(freespace::round_up(hole.offset, alignment_), hole.end()).size;
+  const std::uint64_t aligned =
+      freespace::Range::between(freespace::round_up(hole.offset, alignment_), hole.end()).size;
+  const std::uint64_t threshold = std::max<std::uint64_t>(file_.threshold, 1);
+  return aligned >= threshold ? aligned : std::min(hole.size, threshold - 1);
 }
 
 void DriverFile::adopt(freespace::Range hole) noexcept {

@@ -41,7 +41,7 @@ class DriverFile {
 
   // Ranges here count from the superblock, as HDF5 gives them.
 
-  // The part of one of HDF5's holes that it would hand out again, given the file's alignment.
+  // How much of one of its holes HDF5 would hand out at once, given the file's alignment.
   [[nodiscard]] std::uint64_t usable_size(freespace::Range hole) const noexcept;
   void adopt(freespace::Range hole) noexcept;
 
