@@ -11,8 +11,15 @@
 #define H5JET_COMMAND_FUNCTIONS(X) \
   X(H5open)                        \
   X(H5close)                       \
+  X(H5Aget_space)                  \
+  X(H5Aget_storage_size)           \
+  X(H5Aget_type)                   \
+  X(H5Aiterate2)                   \
+  X(H5Aopen)                       \
+  X(H5Aread)                       \
   X(H5Dchunk_iter)                 \
   X(H5Dcreate2)                    \
+  X(H5Dget_chunk_storage_size)     \
   X(H5Dget_offset)                 \
   X(H5Dget_space)                  \
   X(H5Dget_storage_size)           \
@@ -24,10 +31,13 @@
   X(H5Fget_free_sections)          \
   X(H5Fget_info2)                  \
   X(H5Fopen)                       \
+  X(H5Oget_info3)                  \
   X(H5Oget_native_info)            \
   X(H5Oopen)                       \
   X(H5Ovisit3)                     \
-  X(H5Pset_file_image)
+  X(H5Pset_file_image)             \
+  X(H5Tarray_create2)              \
+  X(H5Tregister)
 
 namespace h5jet::tools {
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "freespace/inspect.h"
 #include "tools/commands.h"
+#include "tools/crash_report.h"
 #include "tools/file_check.h"
 #include "tools/format.h"
 #include "tools/output.h"
@@ -60,7 +61,7 @@ struct Account {
   std::uint64_t reusable = 0;
 
   [[nodiscard]] std::uint64_t metadata() const { return usage.metadata_bytes + report.ledger.size; }
-  [[nodiscard]] std::uint64_t live() const { return usage.data_bytes + metadata(); }
+  [[nodiscard]] std::uint64_t live() const { return usage.data_bytes + usage.heap_bytes + metadata(); }
   [[nodiscard]] std::uint64_t lost() const {
     return report.file_bytes - std::min(report.file_bytes, live() + reusable);
   }
@@ -78,10 +79,12 @@ void print_account_json(const std::string& file, const Account& account, const M
                       {"disk_bytes", account.report.disk_bytes},
                       {"live_bytes", account.live()},
                       {"data_bytes", account.usage.data_bytes},
+                      {"heap_bytes", account.usage.heap_bytes},
                       {"metadata_bytes", account.metadata()},
                       {"reusable_bytes", account.reusable},
                       {"lost_bytes", account.lost()},
                       {"has_variable_length", account.usage.has_variable_length},
+                      {"unread_objects", account.usage.unread_objects},
                       {"ledger", name_of(account.report.state)},
                       {"classes", classes},
                       {"cell_bytes", map.cell_bytes()},
@@ -99,20 +102,22 @@ void print_account(const Account& account, const Map& map) {
   add("file", report.file_bytes, size_text(report.disk_bytes) + " on disk");
   add("live", account.live());
   add("  data", account.usage.data_bytes);
+  add("  heap", account.usage.heap_bytes);
   add("  metadata", account.metadata());
   add("reusable", account.reusable, "ledger " + std::string(name_of(report.state)));
   for (const freespace::ClassReport& group : report.classes) {
     add("  " + printable(group.name), group.bytes, std::to_string(group.sections.size()) + " sections");
   }
+  const std::uint64_t unread = account.usage.unread_objects;
   add("lost", account.lost(),
-      account.usage.has_variable_length ? "at most: this includes variable-length data" : "an estimate");
+      unread == 0 ? "an estimate" : "at most: cannot read the values of " + std::to_string(unread) + " of the objects");
   print_table(rows, "lrrl");
 
   print("");
   const std::string marks = map.text();
   for (std::size_t start = 0; start < marks.size(); start += kColumns) print(marks.substr(start, kColumns));
   print("# data   o reusable   . metadata or lost   one mark is " + size_text(map.cell_bytes()));
-  if (!account.usage.has_variable_length && account.lost() > std::max<std::uint64_t>(report.file_bytes / 10, kMiB)) {
+  if (unread == 0 && account.lost() > std::max<std::uint64_t>(report.file_bytes / 10, kMiB)) {
     print("\nh5repack recovers the lost bytes once, and reclaim=on keeps later holes reusable.");
   }
 }
@@ -122,10 +127,12 @@ void print_account(const Account& account, const Map& map) {
 int report_space(const Arguments& arguments) {
   check_file(arguments.file);
   const Library h5 = Library::stock(choose_library(arguments.hdf5));
+  report_crashes_as("h5jet: " + printable(arguments.file) + " is probably damaged: reading it caused a crash");
   const host::Id file = h5.open(arguments.file);  // its lock keeps writers out
   Account account{.report = freespace::inspect(arguments.file)};
   Map map(account.report.file_bytes);
-  account.usage = measure_usage(h5, file.get(), [&](freespace::Range range) { map.add(range, Map::kData); });
+  account.usage =
+      measure_usage(h5, arguments.file, file.get(), [&](freespace::Range range) { map.add(range, Map::kData); });
 
   if (!account.usage.persistent.empty()) {
     freespace::ClassReport& own = account.report.classes.emplace_back(freespace::ClassReport{.name = "hdf5"});
