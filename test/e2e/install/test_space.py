@@ -70,7 +70,7 @@ def region_references(f):
 
 def new_references(f):
     """h5py cannot write H5R_ref_t, so this calls its HDF5."""
-    hdf5, hid = ctypes.CDLL(h5py.h5r.__file__), ctypes.c_int64
+    hdf5, hid = ctypes.CDLL(h5py.defs.__file__), ctypes.c_int64
     kind, references = hid.in_dll(hdf5, "H5T_STD_REF_g"), np.zeros(len(WORDS), "V64")
     places = [ctypes.c_void_p(references[number:].ctypes.data) for number in range(len(WORDS))]
     for word, place in zip(WORDS, places, strict=True):
@@ -178,6 +178,20 @@ def test_values_behind_a_missing_filter_are_reported(tmp_path):
     assert "at most" in run(H5JET, "space", tmp_path / "lzf.h5").stdout
 
 
+def test_a_cycle_in_a_chunk_index_is_an_error(tmp_path):
+    """HDF5 1.14 follows it until its stack overflows."""
+    path = tmp_path / "cycle.h5"
+    with h5py.File(path, "w") as f:
+        f.create_dataset("x", data=WORDS[:2], chunks=(1,))
+    content = bytearray(path.read_bytes())
+    node = content.index(b"TREE\x01")
+    content[node + 5] = 1  # its level, so that its children are nodes
+    content[node + 48 : node + 56] = node.to_bytes(8, "little")  # its first child
+    path.write_bytes(content)
+    done = run(H5JET, "space", path, status=1, timeout=60)
+    assert done.stdout == "" and done.stderr.startswith("h5jet: ") and done.stderr.count("\n") == 1
+
+
 @pytest.mark.slow
 def test_damage_gives_an_estimate_or_an_error(tmp_path):
     path = tmp_path / "damaged.h5"
@@ -185,7 +199,7 @@ def test_damage_gives_an_estimate_or_an_error(tmp_path):
         f["x"] = f.attrs["x"] = WORDS[:10]
         f.create_dataset("y", data=WORDS[:10], chunks=(3,))
     whole = path.read_bytes()
-    used = [offset for offset, byte in enumerate(whole) if byte not in b"\0000"]
+    used = [offset for offset, byte in enumerate(whole) if byte not in (0, ord("0"))]
     chance, statuses = random.Random(1), set()
     for _ in range(20):
         damaged = bytearray(whole)
