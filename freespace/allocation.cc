@@ -15,14 +15,25 @@ std::uint64_t Manager::allocate(Request request, std::uint64_t& end) {
   // A hole at the end is used last, however well it fits, so that the file can get shorter.
   end = shrink(end, false);
   request.file_size = end;
+  const std::optional<std::uint64_t> offset = take_any(request, &end);
+  return offset ? *offset : extend(request, end);
+}
+
+std::optional<std::uint64_t> Manager::reuse(Request request, std::uint64_t end) {
+  request.file_size = end;
+  return take_any(request, nullptr);
+}
+
+// With `end`, a class may reserve space at the end of the file.
+std::optional<std::uint64_t> Manager::take_any(const Request& request, std::uint64_t* end) {
   std::optional<Taken> taken = take_reserved(request, end);
   if (!taken) taken = take(request, 0, classes_.size());
-  if (!taken) return extend(request, end);
+  if (!taken) return std::nullopt;
   classes_[taken->from]->tally().reused_bytes += request.size;
   return taken->offset;
 }
 
-std::optional<Manager::Taken> Manager::take_reserved(const Request& request, std::uint64_t& end) {
+std::optional<Manager::Taken> Manager::take_reserved(const Request& request, std::uint64_t* end) {
   for (Rank rank = 0; rank < classes_.size(); ++rank) {
     Request reserve = request;
     reserve.size = classes_[rank]->reserve(request);
@@ -30,7 +41,8 @@ std::optional<Manager::Taken> Manager::take_reserved(const Request& request, std
     if (const auto taken = take(request, rank, rank + 1)) return taken;
 
     const std::optional<Taken> found = take(reserve, 0, classes_.size());
-    const Range range{found ? found->offset : extend(reserve, end), reserve.size};
+    if (!found && end == nullptr) return std::nullopt;
+    const Range range{found ? found->offset : extend(reserve, *end), reserve.size};
     const std::optional<Section> section = classes_[rank]->add(range, &request);
     if (section) index_.insert(*section);
     const Range claimed = section ? section->range : Range{range.offset, 0};

@@ -32,6 +32,9 @@ class Manager {
   // The offset of the request's bytes: in a section, else at the file's `end`, which may move either way.
   std::uint64_t allocate(Request request, std::uint64_t& end);
 
+  // The same, but only if a section has room.
+  std::optional<std::uint64_t> reuse(Request request, std::uint64_t end);
+
   // Drops the sections at the file's end as far as their classes agree, and returns the new end.
   std::uint64_t shrink(std::uint64_t end, bool closing);
 
@@ -60,7 +63,8 @@ class Manager {
   void keep_if_valid(const Section& section);
 
   std::optional<Taken> take(const Request& request, Rank first, Rank last);
-  std::optional<Taken> take_reserved(const Request& request, std::uint64_t& end);
+  std::optional<Taken> take_reserved(const Request& request, std::uint64_t* end);
+  std::optional<std::uint64_t> take_any(const Request& request, std::uint64_t* end);
   bool split(Range range, const Request& request, std::uint64_t& offset);
   std::uint64_t extend(const Request& request, std::uint64_t& end);
 

@@ -7,10 +7,14 @@
 #include <chrono>
 #include <utility>
 
+#include "freespace/classes/builtin.h"
 #include "freespace/superblock.h"
 
 namespace h5jet::freespace {
 namespace {
+
+constexpr std::uint64_t kSmallValues = 4 * kKiB;
+constexpr std::uint64_t kSparedSmallBytes = 32 * kKiB;
 
 // By LedgerState.
 constexpr std::array kLedgerCounters{SpaceCounter::ledgers_absent, SpaceCounter::ledgers_valid,
@@ -97,7 +101,8 @@ bool Reclaimer::passes(std::vector<Range> holes, std::uint64_t end, const HoleCh
 
 // HDF5 lowers the end only over bytes that it owns, unless the file is damaged.
 bool Reclaimer::lies_below(std::uint64_t end) {
-  if (std::max(manager_->end_of_sections(), old_ledger_.end()) > end) stop(SpaceCounter::stopped_overlap);
+  if (std::max({manager_->end_of_sections(), adopted_ ? adopted_->end_of_sections() : 0, old_ledger_.end()}) > end)
+    stop(SpaceCounter::stopped_overlap);
   return !stopped();
 }
 
@@ -120,7 +125,7 @@ std::optional<std::uint64_t> Reclaimer::allocate(const Request& request, std::ui
   const bool placed = attempt([&] {
     if (std::max({request.size, request.alignment, end}) > kLargestOffset / 4 || !lies_below(end)) return false;
     if (!old_ledger_.empty() && !(erase_ledger() && sync())) return false;
-    offset = manager_->allocate(request, new_end);
+    offset = place(request, new_end);
     // HDF5 leaves unwritten values to read as what the file holds, which may reach beyond the end of allocation.
     return request.metadata || disk_.zero({offset, request.size});
   });
@@ -129,13 +134,28 @@ std::optional<std::uint64_t> Reclaimer::allocate(const Request& request, std::ui
   return offset;
 }
 
+std::uint64_t Reclaimer::place(const Request& request, std::uint64_t& end) {
+  if (!adopted_) return manager_->allocate(request, end);
+  for (std::uint64_t before = 0; std::exchange(before, end) != end;)
+    end = adopted_->shrink(manager_->shrink(end, false), false);
+  // A few small values, such as a heap of strings, should not splinter a deleted dataset's space.
+  const bool is_spared = request.size <= kSmallValues && (small_bytes_ += request.size) <= kSparedSmallBytes;
+  std::optional<std::uint64_t> offset;
+  if (!request.metadata && !is_spared) {
+    offset = manager_->reuse(request, end);
+    if (!offset) offset = adopted_->reuse(request, end);
+  }
+  return offset ? *offset : manager_->allocate(request, end);
+}
+
 void Reclaimer::adopt(Range range) noexcept {
   forget();
-  adopted_ = true;
   adopted_are_checked_ = sound_;
   attempt([&] {
+    static constexpr std::array kPlainOnly{&kPlainClass};
+    if (!adopted_) adopted_.emplace(kPlainOnly, disk_.block_size());
     const bool is_new =
-        range.offset > opened_.offset && !overlaps({&old_ledger_, 1}, range) && manager_->release(range);
+        range.offset > opened_.offset && !overlaps({&old_ledger_, 1}, range) && adopted_->release(range);
     if (!is_new) stop(SpaceCounter::stopped_overlap);
     return is_new;
   });
@@ -154,10 +174,9 @@ void Reclaimer::learn(std::vector<Range> holes, std::uint64_t end, const HoleChe
       previous_end = hole.end();
     }
     learned_ = holes;
-    if (adopted_ && !sound_) {
-      manager_->for_each([&](const Section& section, const CheckedClass&) { holes.push_back(section.range); });
-      std::ranges::sort(holes);
-    }
+    if (adopted_)
+      adopted_->for_each([&](const Section& section, const CheckedClass&) { holes.push_back(section.range); });
+    std::ranges::sort(holes);
     const bool passed = holes.empty() || passes(std::move(holes), end, check);
     adopted_are_checked_ = passed;
     return passed;
@@ -182,6 +201,8 @@ bool Reclaimer::plan(std::uint64_t end) {
   if (!adopted_are_checked_) return false;
 
   if (!lies_below(end) || !erase_ledger()) return false;
+  if (adopted_)
+    adopted_->for_each([&](const Section& section, const CheckedClass&) { learned_.push_back(section.range); });
   if (!std::ranges::all_of(learned_, [&](Range hole) { return manager_->release(hole); })) {
     stop(SpaceCounter::stopped_overlap);
     return false;

@@ -43,7 +43,8 @@ class Reclaimer {
   // unchanged, once stopped.
   std::optional<std::uint64_t> allocate(const Request& request, std::uint64_t& end) noexcept;
 
-  // Takes a range that HDF5 has freed and then given up. It may be reused at once, as HDF5 itself would.
+  // Takes a range that HDF5 has freed and then given up. The file on disk may still refer to it, so until the close it
+  // is reused only as HDF5 itself would: for values that fit into it, or by cutting it off the end of the file.
   void adopt(Range range) noexcept;
 
   // Takes what HDF5 calls free, right after a flush. That holds until HDF5 allocates or writes: then call `forget`.
@@ -66,6 +67,7 @@ class Reclaimer {
   bool passes(std::vector<Range> holes, std::uint64_t end, const HoleCheck& check);
   bool lies_below(std::uint64_t end);
   bool erase_ledger();
+  std::uint64_t place(const Request& request, std::uint64_t& end);
   bool sync();
   bool plan(std::uint64_t end);
   bool finish();
@@ -78,7 +80,8 @@ class Reclaimer {
   const bool opened_sound_;
   bool sound_;
   bool allocated_ = false;
-  bool adopted_ = false;
+  std::optional<Manager> adopted_;  // from the first adoption
+  std::uint64_t small_bytes_ = 0;   // of small values allocated since
   bool adopted_are_checked_ = true;
   bool lost_writes_ = false;
   std::vector<Range> learned_;

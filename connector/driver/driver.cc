@@ -67,38 +67,45 @@ bool Driver::arm(void* file) noexcept {
   bool may_have_holes = false;
   quietly(library_.h5, [&] {
     DriverFile* added = find(file);
-    if (added == nullptr || !added->claim_first_open()) return;
+    if (added == nullptr) return;
+    handles_[file] = added->number();
+    if (!added->claim_first_open()) return;
     const host::NativeFile native{.library = library_, .pointer = file};
     if (const std::optional<SpaceCounter> reason = reason_to_skip(native, opening_with_cache_image_)) {
       count(*reason);
     } else if (!added->arm(opening_check_for(native, *added))) {
       count(SpaceCounter::skipped_driver);
     } else if (!added->fresh()) {
-      handles_[added->number()] = file;
       may_have_holes = true;
     }
   });
   return may_have_holes;
 }
 
-void Driver::adopt_holes(void* location, H5I_type_t type) noexcept {
-  if (!sec2_.has_files() || library_.h5.allocate_in_file == nullptr) return;
+void Driver::adopt_holes() noexcept {
+  if (!sec2_.has_files()) return;
   quietly(library_.h5, [&] {
-    const auto number = host::Object{.library = library_, .pointer = location, .type = type}.file_number();
-    DriverFile* added = sec2_.find(number.value_or(0));
-    if (added == nullptr || added->fresh() || !added->active()) return;
-    if (type == H5I_DATASET) {
-      adopt_holes(host::NativeDataset{.library = library_, .pointer = location}.file(), *added);
-    } else if (const auto handle = handles_.find(added->number()); handle != handles_.end()) {
-      adopt_holes({.library = library_, .pointer = handle->second}, *added);
-    }
+    for (const auto& [file, number] : handles_) adopt_holes(file, number);
+    for (const auto& [file, lingering] : lingering_) adopt_holes(file, lingering.number);
+  });
+}
+
+void Driver::adopt_holes(void* dataset) noexcept {
+  if (!sec2_.has_files()) return;
+  quietly(library_.h5, [&] {
+    const host::NativeFile file = host::NativeDataset{.library = library_, .pointer = dataset}.file();
+    if (file.pointer != nullptr) adopt_holes(file.pointer, root_of(file).file_number().value_or(0));
   });
 }
 
 // Whatever HDF5 hands out for a hole's size is then the driver's. From the largest down, that is the hole itself.
-void Driver::adopt_holes(const host::NativeFile& file, DriverFile& added) {
+void Driver::adopt_holes(void* handle, unsigned long number) {
+  DriverFile* const found = sec2_.find(number);
+  if (found == nullptr || found->fresh() || !found->active() || library_.h5.allocate_in_file == nullptr) return;
+  DriverFile& added = *found;
+  const host::NativeFile file{.library = library_, .pointer = handle};
   constexpr int kMostRounds = 16;  // an unaligned hole goes in parts
-  bool took_any = file.pointer != nullptr;
+  bool took_any = true;
   for (int round = 0; round < kMostRounds && std::exchange(took_any, false); ++round) {
     std::vector<freespace::Range> holes = free_sections(file, H5FD_MEM_DRAW).value_or(std::vector<freespace::Range>{});
     std::ranges::sort(holes, std::greater{}, &freespace::Range::size);
@@ -123,7 +130,7 @@ void Driver::after_swmr_start(void* file, bool succeeded) noexcept {
 }
 
 void Driver::before_file_close(void* file, bool whole) noexcept {
-  std::erase_if(handles_, [file](const auto& entry) { return entry.second == file; });
+  handles_.erase(file);
   if (whole && sec2_.has_files()) quietly(library_.h5, [&] { learn_if_last(file, file); });
 }
 

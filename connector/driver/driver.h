@@ -29,7 +29,8 @@ class Driver {
   // follows. Call after a deletion, and before anything that may allocate values which the program does not write.
   //
   // Holes in metadata stay with HDF5. Until the next flush the file on disk may still need what they held.
-  void adopt_holes(void* location, H5I_type_t type) noexcept;
+  void adopt_holes() noexcept;  // in every file, since a path can lead to any
+  void adopt_holes(void* dataset) noexcept;
 
   void after_swmr_start(void* file, bool succeeded) noexcept;
 
@@ -46,14 +47,14 @@ class Driver {
   };
 
   DriverFile* find(void* file);
-  void adopt_holes(const host::NativeFile& file, DriverFile& added);
+  void adopt_holes(void* handle, unsigned long number);
   void learn_if_last(void* file, const void* closing);
 
   const host::Library& library_;
   Sec2Overlay sec2_;
   bool opening_with_cache_image_ = false;
   std::unordered_map<void*, Lingering> lingering_;
-  std::unordered_map<unsigned long, void*> handles_;  // by number, of the existing files whose identifier is open
+  std::unordered_map<void*, unsigned long> handles_;  // whose identifier is open, with the number of the file
 };
 
 }  // namespace h5jet::driver

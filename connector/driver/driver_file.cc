@@ -83,14 +83,19 @@ haddr_t DriverFile::allocate(H5FD_mem_t type, hsize_t size) noexcept {
   if (planned_) stop(SpaceCounter::stopped_error);
   if (reclaimer_) reclaimer_->forget();
   // A fresh file has no holes that HDF5 does not know, so it is laid out as stock HDF5 would.
+  const bool metadata = type != H5FD_MEM_DRAW && type != H5FD_MEM_GHEAP;
   if (!fresh_ && active()) {
-    const bool metadata = type != H5FD_MEM_DRAW && type != H5FD_MEM_GHEAP;
     std::uint64_t new_end = end();
+    highest_end_ = std::max(highest_end_, new_end);
     if (const auto offset = reclaimer_->allocate({size, alignment, 0, metadata}, new_end)) {
       return file_.cls->set_eoa(&file_, type, new_end) < 0 ? HADDR_UNDEF : *offset;
     }
   }
-  return allocate_at_end(file_, type, size, alignment);
+  const haddr_t offset = allocate_at_end(file_, type, size, alignment);
+  if (metadata || offset >= highest_end_) return offset;
+  return disk_->zero(freespace::Range::between(offset, std::min<std::uint64_t>(offset + size, highest_end_)))
+             ? offset
+             : HADDR_UNDEF;
 }
 
 // HDF5 can fill one of its own holes without asking the driver, but it must then write what refers to it.

@@ -65,7 +65,8 @@ class DriverFile {
   const bool was_sealed_;  // before HDF5 wrote anything
   const pid_t process_;
   const std::uint64_t forks_;
-  hsize_t alignment_ = 1;  // taken over from HDF5
+  hsize_t alignment_ = 1;          // taken over from HDF5
+  std::uint64_t highest_end_ = 0;  // the file may hold deleted bytes up to here, though the reclaimer has cut them off
   bool opened_ = false;
   bool flushed_for_close_ = false;
   bool planned_ = false;

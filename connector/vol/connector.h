@@ -59,12 +59,6 @@ struct Connector {
     return status;
   }
 
-  // Under reclaim=on, see Driver::adopt_holes.
-  void adopt_holes(void* location, H5I_type_t type) const noexcept {
-    if (driver && context && dataset::can_ask_file_of(*context, context->object(location, type)))
-      driver->adopt_holes(location, type);
-  }
-
   [[nodiscard]] const H5VL_class_t& native() const { return library.native; }
 
   void* handle;

@@ -23,7 +23,7 @@ herr_t transfer(Connector& c, const dataset::Call& call, const Native& native) {
   }
   count(reading ? Counter::reads_native : Counter::writes_native);
   count(*refusal);
-  if (!reading) c.adopt_holes(call.datasets[0], H5I_DATASET);
+  if (!reading && c.driver) c.driver->adopt_holes(call.datasets[0]);
   const auto transfer = c.activity.enter_transfer();
   return native();
 }
@@ -63,7 +63,7 @@ template herr_t dataset_write<Through::kNative>(Connector&, std::size_t, void**,
 
 void* dataset_create(Connector& c, void* object, Location location, const char* name, hid_t lcpl, hid_t type,
                      hid_t space, hid_t dcpl, hid_t dapl, hid_t dxpl, void** request) {
-  c.adopt_holes(object, location->obj_type);
+  if (c.driver) c.driver->adopt_holes();
   void* dataset = c.native().dataset_cls.create(object, location, name, lcpl, type, space, dcpl, dapl, dxpl, request);
   if (dataset != nullptr && c.context) dataset::dataset_created(*c.context, dataset, dcpl, dapl);
   return dataset;
@@ -86,7 +86,7 @@ herr_t dataset_specific(Connector& c, void* dataset, H5VL_dataset_specific_args_
   }
   const hsize_t* extent = args->args.set_extent.size;
   if (!c.attempt([&](dataset::Context& context) { dataset::before_resize(context, dataset, extent); })) return -1;
-  c.adopt_holes(dataset, H5I_DATASET);
+  if (c.driver) c.driver->adopt_holes(dataset);
   const herr_t status = native();
   if (c.context) dataset::after_resize(*c.context, dataset, extent, status >= 0);
   return status;

@@ -30,7 +30,7 @@ herr_t link_specific(Connector& c, void* object, Location location, H5VL_link_sp
   }
   return c.forward(Family::kLinkSpecific, args->op_type, object, location->obj_type, [&] {
     const herr_t status = c.native().link_cls.specific(object, location, args, dxpl, request);
-    if (status >= 0 && args->op_type == H5VL_LINK_DELETE) c.adopt_holes(object, location->obj_type);
+    if (status >= 0 && args->op_type == H5VL_LINK_DELETE && c.driver) c.driver->adopt_holes();
     return status;
   });
 }

@@ -65,7 +65,7 @@ def replace_and_add_tiny(path):
 def test_tiny_datasets_splinter_no_large_hole(jet, tmp_path):
     path = make(tmp_path / "x.h5")
     jet.call(replace_and_add_tiny, path, options=ON)
-    assert path.stat().st_size < 550_000  # the first "b" is too small for any later one
+    assert path.stat().st_size < 650_000  # "b" takes turns between two places
     assert_holds(path, "abcd0123456789")
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from ledger_tools import ON, assert_holds, change, make, values
 
+from harness.datasets import create
+
 
 def reuse_a_deleted_dataset(flushes, **settings):
     with h5py.File("a.h5", "w") as f:
@@ -33,6 +35,46 @@ def reuse_in_an_aligned_file(flushes):
 @pytest.mark.parametrize("flushes", [False, True])
 def test_no_deleted_byte_shows(jet, program, flushes):
     assert jet.call(program, flushes, options=ON).value == (1, 1)
+
+
+def allocate_early_after_a_deletion(route):
+    make("a.h5", "abc")
+    change("a.h5", "b")
+    with h5py.File("link.h5", "w") as f:
+        f["there"] = h5py.ExternalLink("a.h5", "/")
+    first = h5py.File("a.h5", "r+")
+    group, prefix = (h5py.File("link.h5", "r+"), "there/") if route == "link" else (first["/"], "")
+    if route == "second open":
+        group = h5py.File("a.h5", "r+")
+    if route in ("second open", "closed file"):
+        first.id.close()
+    del group[prefix + "c"]
+    if route == "fork":
+        group["small"] = 1
+        if os.fork() == 0:
+            os._exit(0)
+        os.wait()
+    early = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    return np.count_nonzero(create(group, prefix + "new", (99_000 if route != "fork" else 250_000,), "u1", early)[:])
+
+
+@pytest.mark.parametrize("route", ["second open", "closed file", "link", "fork"])
+def test_no_deleted_byte_shows_by_any_route(jet, route):
+    assert jet.call(allocate_early_after_a_deletion, route, options=ON).value == 0
+
+
+def replace_and_die(path):
+    f = h5py.File(path, "r+")
+    del f["c"]
+    f.create_group("group").attrs["text"] = "in a new heap"
+    f["c"] = values("c", 150_000)
+    os._exit(0)
+
+
+def test_a_killed_replacement_leaves_the_old_dataset_where_stock_would(jet, holed):
+    jet.call(replace_and_die, holed, options=ON)
+    assert_holds(holed, "acd")
 
 
 def replace_compressed_datasets(strategy):
