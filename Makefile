@@ -35,6 +35,9 @@ $$($1):
 endef
 $(eval $(call environment,MAIN_ENV,main,environment.yml))
 $(eval $(call environment,HDF5_2_ENV,hdf5-2,package/environments/hdf5-2.yml))
+$(eval $(call environment,HDF5_1_14_3_ENV,hdf5-1.14.3,package/environments/hdf5-1.14.3.yml))
+$(eval $(call environment,HDF5_2_0_ENV,hdf5-2.0,package/environments/hdf5-2.0.yml))
+$(eval $(call environment,HDF5_2_1_ENV,hdf5-2.1,package/environments/hdf5-2.1.yml))
 $(eval $(call environment,APPS_ENV,apps,package/environments/apps.yml))
 $(eval $(call environment,PEERS_ENV,peers,package/environments/peers.yml))
 $(eval $(call environment,FUZZ_ENV,fuzz,package/environments/fuzz.yml))
@@ -43,7 +46,7 @@ $(eval $(call environment,HDF5_1_10_ENV,hdf5-1.10,package/environments/hdf5-1.10
 $(eval $(call environment,HDF5_1_12_ENV,hdf5-1.12,package/environments/hdf5-1.12.yml))
 $(eval $(call environment,PACKAGING_ENV,packaging,package/environments/packaging.yml))
 
-.PHONY: help configure build build-all check dev test test-hdf5-2 model lint sanitize demo bench bench-space bench-codecs
+.PHONY: help configure build build-all check dev test test-hdf5-2 test-versions model lint sanitize demo bench bench-space bench-codecs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -76,6 +79,11 @@ test: build-all $(HDF5_2_ENV) $(APPS_ENV) ## Run the unit tests, the end-to-end 
 
 test-hdf5-2: build-all $(HDF5_2_ENV) ## Run every end-to-end test on HDF5 2
 	$(ENVS)/hdf5-2/bin/python $(PYTEST)
+
+test-versions: build-all $(HDF5_1_14_3_ENV) $(HDF5_2_0_ENV) $(HDF5_2_1_ENV) ## Run the quick end-to-end tests on HDF5 1.14.3, 2.0 and 2.1
+	$(ENVS)/hdf5-1.14.3/bin/python $(PYTEST) -m 'not slow'
+	$(ENVS)/hdf5-2.0/bin/python $(PYTEST) -m 'not slow'
+	$(ENVS)/hdf5-2.1/bin/python $(PYTEST) -m 'not slow'
 
 model: build-all $(HDF5_2_ENV) ## Run 10,000 random write sequences against a model, on HDF5 1.14 and 2
 	H5JET_SEQUENCES=10000 $(PYTHON) $(PYTEST) test/e2e/write/test_write_model.py

@@ -4,7 +4,6 @@ import ctypes
 import os
 import re
 import signal
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -120,7 +119,7 @@ for round, path in enumerate(sys.argv[3:]):
 @pytest.mark.sanitize
 def test_hdf5_can_be_closed_and_started_again(stock, jet, path, tmp_path):
     other = make_file(tmp_path / "other.h5", DATA[::-1], CHUNKS)
-    arguments = RESTARTS, f"{sys.prefix}/lib/libhdf5.so", DATA.nbytes, path, other, other, path
+    arguments = RESTARTS, libhdf5.path(), DATA.nbytes, path, other, other, path
     expected, actual = stock.script(*arguments), jet.script(*arguments)
     assert "-1" not in expected.stdout
     assert (actual.stdout, actual.stderr) == (expected.stdout, "")

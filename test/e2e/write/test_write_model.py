@@ -9,13 +9,11 @@ The sequences are in support/writer/. H5JET_SEQUENCES sets their number, as `mak
 import json
 import os
 import shutil
-import sys
-from pathlib import Path
 
 import h5py
 import pytest
 
-from harness import BUILD, Host
+from harness import BUILD, Host, libhdf5
 
 WRITER = BUILD / "test" / "writer"
 BATCH = 50  # sequences in one process, which share its cache
@@ -42,8 +40,7 @@ write_natively end_by_exit end_by_handing_over end_by_signal end_by_underscore_e
 
 def run_writer(host, *arguments, options="", one_core=False):
     """Runs it on the same libhdf5 as this Python, whichever it was built with."""
-    library = str(Path(sys.prefix, "lib", "libhdf5.so"))
-    preload = ":".join(filter(None, [os.environ.get("H5JET_PRELOAD"), library]))
+    preload = ":".join(filter(None, [os.environ.get("H5JET_PRELOAD"), libhdf5.path()]))
     pinned = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))] if one_core else []
     env = {"LD_PRELOAD": preload, "ASAN_OPTIONS": "detect_leaks=0"}
     return host.run([*pinned, WRITER, *arguments], options=options, env=env)

@@ -13,6 +13,13 @@ H5S_BLOCK = 1
 H5S_PLIST = 2
 
 
+def path():
+    """Its file, which lies inside the package if h5py came as a wheel."""
+    info = (ctypes.c_char_p * 4)()  # a Dl_info, whose first member is the file's name
+    assert ctypes.CDLL(None).dladdr(library.H5open, info)
+    return info[0].decode()
+
+
 def _argument(value):
     if isinstance(value, h5py.HLObject):
         value = value.id
