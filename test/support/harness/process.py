@@ -53,6 +53,8 @@ class Host:
     def environment(self, options="", filters=None):
         """The variables for a process. `filters` is a folder of filter plugins; without it there are none."""
         env = {name: value for name, value in os.environ.items() if not name.startswith(("HDF5_", "H5JET_"))}
+        if "H5JET_BUILD" in os.environ:  # the child imports this module too
+            env["H5JET_BUILD"] = str(BUILD)
         env["OPENBLAS_NUM_THREADS"] = "1"
         search = [PLUGINS if self.with_h5jet else self.folder / "no-plugins", filters]
         env["HDF5_PLUGIN_PATH"] = os.pathsep.join(str(folder) for folder in search if folder)
