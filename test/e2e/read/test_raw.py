@@ -11,6 +11,7 @@ import pytest
 from h5py import h5d, h5p, h5s
 
 from harness.datasets import create, creation_list, outcome, read_prefilled, sample
+from harness.versions import HAS_ADDRESS_TABLE
 
 LAYOUTS = {"contiguous": {}, "small chunks": {"chunks": (4, 16, 50)}, "large chunks": {"chunks": (64, 400, 100)}}
 SHAPE = (80, 400, 100)
@@ -34,9 +35,10 @@ def read_each(path, selections, mode="r"):
 def test_repeated_planes_are_served_from_the_cache(compare, tmp_path, layout, user_block):
     path = make_cube(tmp_path / "x.h5", layout, userblock_size=user_block)
     run = compare(read_each, path, [np.s_[:, :, k] for k in range(0, 100, 5)], "r+")
-    run.assert_reads_served(20)
-    file_system = subprocess.check_output(["stat", "--file-system", "--format=%T", path], text=True).strip()
-    assert (run.stats["hits"] > 0) == (file_system not in {"tmpfs", "overlayfs"})
+    if HAS_ADDRESS_TABLE or layout == "contiguous":
+        run.assert_reads_served(20)
+        file_system = subprocess.check_output(["stat", "--file-system", "--format=%T", path], text=True).strip()
+        assert (run.stats["hits"] > 0) == (file_system not in {"tmpfs", "overlayfs"})
 
 
 def test_what_hdf5_copies_stays_native(compare, tmp_path):
@@ -53,7 +55,8 @@ def read_converted(path):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_conversion_is_served_and_keeps_nothing(compare, tmp_path, layout):
     run = compare(read_converted, make_cube(tmp_path / "x.h5", layout, ">u2"), options="budget=64MiB")
-    run.assert_reads_served(1)
+    if HAS_ADDRESS_TABLE or layout == "contiguous":
+        run.assert_reads_served(1)
     assert run.stats["peak_bytes"] < 4 << 20
 
 
@@ -69,7 +72,8 @@ def test_storage_that_is_unallocated_or_external(compare, tmp_path):
         f.create_dataset("chunked", SHAPE, "f4", fillvalue=4, chunks=(8, 40, 100))[:9] = 5
         f.create_dataset("external", data=sample(SHAPE, "f4"), external=str(tmp_path / "x.raw"))
     run = compare(read_unallocated, tmp_path / "x.h5")
-    assert (run.stats["reads_served"], run.reasons) == (1, {"not_chunked": 2})
+    if HAS_ADDRESS_TABLE:
+        assert (run.stats["reads_served"], run.reasons) == (1, {"not_chunked": 2})
 
 
 def write_between_reads(layout):
@@ -87,7 +91,8 @@ def write_between_reads(layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_reads_see_the_programs_writes(compare, layout):
     run = compare(write_between_reads, layout)
-    assert run.stats["reads_served"] >= 3
+    if HAS_ADDRESS_TABLE or layout == "contiguous":
+        assert run.stats["reads_served"] >= 3
     assert run.value[3][3, 5] == -1
 
 
@@ -104,7 +109,8 @@ def write_through_virtual(layout):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_reads_see_a_write_through_a_virtual_dataset(compare, layout):
     run = compare(write_through_virtual, layout)
-    assert run.stats["reads_served"] >= 3
+    if HAS_ADDRESS_TABLE or layout == "contiguous":
+        assert run.stats["reads_served"] >= 3
     assert run.value[3][3, 5] == -1
 
 

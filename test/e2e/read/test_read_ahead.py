@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from harness.datasets import make_file, sample
+from harness.versions import HAS_ADDRESS_TABLE
 
 STEPS = 48
 CHUNKS = 64
@@ -54,7 +55,8 @@ def test_it_stops_when_strided_reads_turn_random(compare, tmp_path):
     indices = [*range(20), *np.random.default_rng(0).permutation(range(100, 600))[:200].tolist()]
     run = compare(read_slices, path, 0, indices, options="threads=2")
     run.assert_reads_served(len(indices))
-    assert run.stats["read_ahead_used"] > 0
+    if HAS_ADDRESS_TABLE:
+        assert run.stats["read_ahead_used"] > 0
     assert run.stats["read_ahead_started"] < 20 + 80
 
 
@@ -62,7 +64,8 @@ def test_it_stops_when_strided_reads_turn_random(compare, tmp_path):
 def test_it_stays_inside_a_small_budget(compare, tmp_path):
     run = compare(read_slices, make_stack(tmp_path, 0), 0, range(STEPS), options="threads=2,budget=2MiB")
     run.assert_reads_served(STEPS)
-    assert run.stats["read_ahead_used"] > 0
+    if HAS_ADDRESS_TABLE:
+        assert run.stats["read_ahead_used"] > 0
     assert run.stats["peak_bytes"] <= 2 << 20
 
 
@@ -90,7 +93,8 @@ def read_rows_and_change_later_ones():
 def test_prefetched_chunks_are_not_stale_after_a_write_or_resize(compare):
     run = compare(read_rows_and_change_later_ones, options="threads=2")
     run.assert_reads_served(STEPS - 8)
-    assert run.stats["read_ahead_used"] > 0
+    if HAS_ADDRESS_TABLE:
+        assert run.stats["read_ahead_used"] > 0
 
 
 def read_samples(path, rows, reopen):
@@ -115,7 +119,8 @@ def test_random_samples_are_prefetched_and_decoded_once(compare, tmp_path):
     rows = random_rows(8 * CHUNKS)
     run = compare(read_samples, make_samples(tmp_path / "input.h5"), rows, False, options="threads=2")
     run.assert_reads_served(len(rows))
-    assert CHUNKS > run.stats["read_ahead_started"] >= run.stats["read_ahead_used"] > CHUNKS // 4
+    if HAS_ADDRESS_TABLE:
+        assert CHUNKS > run.stats["read_ahead_started"] >= run.stats["read_ahead_used"] > CHUNKS // 4
 
 
 def test_a_file_that_is_opened_for_each_sample_is_decoded_once(compare, tmp_path):

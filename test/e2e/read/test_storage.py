@@ -12,6 +12,7 @@ from h5py import h5d
 
 from harness import libhdf5
 from harness.datasets import FILTERS, GZIP, create, creation_list, outcome, read_prefilled, sample
+from harness.versions import HAS_ADDRESS_TABLE
 
 pytestmark = pytest.mark.sanitize
 
@@ -166,7 +167,8 @@ def test_every_serial_driver(compare, tmp_path):
             f.create_dataset("x", data=sample((300, 350), seed=seed), chunks=(16, 16), **GZIP)
     run = compare(read_through_each_driver, tmp_path)
     run.assert_reads_served(len(run.value))
-    assert 0 < run.stats["requests"] < run.stats["direct_file_reads"] / 4  # neighbours come together
+    if HAS_ADDRESS_TABLE:
+        assert 0 < run.stats["requests"] < run.stats["direct_file_reads"] / 4  # neighbours come together
 
 
 @pytest.mark.parametrize("maxshape", [(2_000_000, 350), (None, 2_000_000)], ids=str)

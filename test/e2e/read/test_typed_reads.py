@@ -9,6 +9,7 @@ import pytest
 
 from harness import libhdf5
 from harness.datasets import GZIP, make_file, outcome, read_prefilled, sample
+from harness.versions import HDF5_VERSION
 
 pytestmark = pytest.mark.sanitize
 
@@ -36,8 +37,12 @@ def test_numbers(compare, tmp_path):
     run = compare(read_as, tmp_path / "input.h5", NUMBERS)
     # As docs/records.md says: in non-native byte order, a float to a signed integer or to a narrower float.
     pairs = [("<f4", ">i2"), ("<f8", ">i2"), ("<f8", ">f4"), *((">f4", to) for to in NUMBERS if "i" in to)]
-    assert run.reasons == {"conversion": 2 * len(pairs)}
-    assert run.stats["reads_served"] == len(run.value) - 2 * len(pairs)
+    assert run.reasons.keys() == {"conversion"}
+    assert run.stats["reads_served"] == len(run.value) - run.reasons["conversion"]
+    if HDF5_VERSION >= (1, 14, 6):
+        assert run.reasons["conversion"] == 2 * len(pairs)
+    else:  # h5jet tries each pair on the library, and an earlier one agrees on more of them
+        assert run.reasons["conversion"] <= 2 * len(pairs)
 
 
 def test_record_members_by_name(compare, tmp_path):

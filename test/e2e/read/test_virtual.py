@@ -11,6 +11,7 @@ from h5py import h5d, h5f, h5p, h5s, h5t
 from numpy.testing import assert_array_equal
 
 from harness import libhdf5, tool
+from harness.versions import OPENS_SOURCE_FILES
 
 ROWS, COLUMNS = 4, 50
 
@@ -74,7 +75,9 @@ def search(place):
 
 @pytest.mark.parametrize("place", ["prefix", "real/below", "linked", ".", "real"])
 def test_search_order(compare, place):
-    compare(search, place).assert_reads_served(1)
+    run = compare(search, place)
+    if OPENS_SOURCE_FILES:
+        run.assert_reads_served(1)
 
 
 def change_sources_between_reads():
@@ -96,7 +99,8 @@ def change_sources_between_reads():
 @pytest.mark.sanitize
 def test_a_source_stays_open_from_its_first_read_and_a_missing_one_is_tried_again(compare):
     run = compare(change_sources_between_reads)
-    run.assert_reads_served(4)
+    if OPENS_SOURCE_FILES:
+        run.assert_reads_served(4)
     seen, still_open = run.value
     assert_array_equal(seen[-1], np.vstack([values(n) for n in (0, 1, 7, 3)]))
     assert not still_open
@@ -114,8 +118,9 @@ def delete_what_hdf5_opened():
 
 def test_a_source_that_only_hdf5_still_has_open_goes_native(compare):
     run = compare(delete_what_hdf5_opened)
-    assert run.reasons == {"selection": 1, "virtual_dataset": 1}
-    assert run.stats["reads_served"] == 1
+    if OPENS_SOURCE_FILES:
+        assert run.reasons == {"selection": 1, "virtual_dataset": 1}
+        assert run.stats["reads_served"] == 1
 
 
 def read_unstored_writes(degree):
@@ -145,7 +150,8 @@ def read_unstored_writes(degree):
 @pytest.mark.parametrize("degree", [h5f.CLOSE_WEAK, h5f.CLOSE_SEMI, h5f.CLOSE_STRONG])
 def test_a_source_that_the_program_is_writing(compare, degree):
     run = compare(read_unstored_writes, degree)
-    run.assert_reads_served(4)
+    if OPENS_SOURCE_FILES:
+        run.assert_reads_served(4)
     assert run.value[0][-1] is False
 
 
@@ -160,8 +166,9 @@ def write_through(selection):
 @pytest.mark.parametrize("selection", [np.s_[1:6, 2:7], np.s_[[0, 1, 5], 2:7]], ids=["box", "list"])
 def test_a_write_reaches_its_sources(compare, selection):
     run = compare(write_through, selection)
-    assert run.stats["reads_native"] == 0
-    assert run.reasons == {"virtual_dataset": 1}
+    if OPENS_SOURCE_FILES:
+        assert run.stats["reads_native"] == 0
+        assert run.reasons == {"virtual_dataset": 1}
 
 
 def read_beside_writes(writes):
@@ -177,7 +184,8 @@ def read_beside_writes(writes):
 def test_a_write_invalidates_no_other_dataset(compare):
     run = compare(read_beside_writes, 10)
     assert run.stats["hits"] + run.stats["misses"] == 11
-    assert run.stats["revalidations"] <= 1  # for a file that has only just been written
+    if OPENS_SOURCE_FILES:
+        assert run.stats["revalidations"] <= 1  # for a file that has only just been written
 
 
 def write_to_unfiltered_sources():
@@ -193,7 +201,8 @@ def write_to_unfiltered_sources():
 
 def test_writes_that_wait_in_the_buffers_of_hdf5(compare):
     run = compare(write_to_unfiltered_sources)
-    assert run.stats["reads_served"] >= 1
+    if OPENS_SOURCE_FILES:
+        assert run.stats["reads_served"] >= 1
     assert run.value[2][3] == 8
 
 
@@ -323,7 +332,9 @@ def resize():
 
 
 def test_resizing(compare):
-    assert compare(resize).stats["reads_served"] >= 1
+    run = compare(resize)
+    if OPENS_SOURCE_FILES:
+        assert run.stats["reads_served"] >= 1
 
 
 def refresh_after_a_change():
@@ -354,7 +365,8 @@ def test_a_missing_source_prints_no_error(stock, jet, tmp_path):
         stack(f, [("0.h5", "x"), ("absent.h5", "x"), ("0.h5", "absent")])
     command = [tool("h5dump"), "--enable-error-stack", tmp_path / "v.h5"]
     expected, run = stock.run(command), jet.run(command)
-    run.assert_reads_served()
+    if OPENS_SOURCE_FILES:
+        run.assert_reads_served()
     assert (run.stdout, run.stderr) == (expected.stdout, expected.stderr)
 
 
@@ -370,7 +382,8 @@ def leave_open_and_fork():
 @pytest.mark.sanitize
 def test_fork_and_exit_with_open_sources(compare):
     run = compare(leave_open_and_fork)
-    run.assert_reads_served(2)
+    if OPENS_SOURCE_FILES:
+        run.assert_reads_served(2)
     assert run.value[1] == 0
 
 
@@ -390,13 +403,15 @@ def read_frames(path, count):
 
 def test_prefetching_crosses_sources(compare, tmp_path):
     run = compare(read_frames, write_frames(tmp_path / "v.h5", 20), 20, options="threads=2")
-    run.assert_reads_served(20)
-    assert run.stats["read_ahead_used"] == 17
+    if OPENS_SOURCE_FILES:
+        run.assert_reads_served(20)
+        assert run.stats["read_ahead_used"] == 17
 
 
 def test_many_mappings_are_described_only_for_a_program_that_goes_on_reading(compare, tmp_path):
     run = compare(read_frames, write_frames(tmp_path / "v.h5", 40), 40)
-    assert run.reasons["virtual_dataset"] >= 8 and run.stats["reads_served"] >= 1
+    if OPENS_SOURCE_FILES:
+        assert run.reasons["virtual_dataset"] >= 8 and run.stats["reads_served"] >= 1
 
 
 SOURCES = 2000
@@ -494,5 +509,9 @@ def replace_a_source_after_a_read():
 
 def test_a_native_call_never_reads_a_replaced_source(jet):
     run = jet.call(replace_a_source_after_a_read)
-    assert run.stats["reads_served"] == 2
-    assert '0.h5" was removed or replaced' in run.value
+    if OPENS_SOURCE_FILES:
+        assert run.stats["reads_served"] == 2
+        assert '0.h5" was removed or replaced' in run.value
+    else:
+        before = np.vstack([values(i) for i in range(3)])
+        assert_array_equal(run.value, before[before % 5 == 0])

@@ -12,6 +12,7 @@ from h5py import h5p, h5s, h5t
 
 from harness import libhdf5, vlen
 from harness.datasets import creation_list, outcome
+from harness.versions import HAS_ADDRESS_TABLE, HDF5_VERSION
 
 COUNT = 3000
 WORDS = [None if i % 11 == 0 else f"é{i}".encode() * (i % 5) for i in range(COUNT)]
@@ -31,8 +32,9 @@ def read_words(path, mode="r", **settings):
 
 
 def read_with_h5py(path):
+    strings = "T" if h5py.version.version_tuple >= (3, 14) else "O"  # NumPy's own type, where h5py converts to it
     with h5py.File(path) as f:
-        return f["x"][...], f["x"].asstr()[100:2000:2], f["x"].astype("T")[...].tolist(), f["ragged"][...]
+        return f["x"][...], f["x"].asstr()[100:2000:2], f["x"].astype(strings)[...].tolist(), f["ragged"][...]
 
 
 @pytest.mark.sanitize
@@ -42,7 +44,8 @@ def test_h5py(compare, tmp_path, layout):
         rows = np.array([np.arange(i % 7, dtype="f4") for i in range(500)], object)
         f.create_dataset("ragged", data=rows, dtype=h5py.vlen_dtype("f4"), compression="gzip")
     run = compare(read_with_h5py, tmp_path / "input.h5")
-    run.assert_reads_served(4)
+    if HAS_ADDRESS_TABLE or layout != "unfiltered":
+        run.assert_reads_served(4)
     assert run.value[0].tolist() == [word or b"" for word in WORDS]
 
 
@@ -60,7 +63,8 @@ def test_netcdf_strings(compare, tmp_path):
         for name, size in (("fixed", COUNT), ("growing", None)):
             f.createVariable(name, str, [f.createDimension(f"{name}_size", size)])[:COUNT] = names
     run = compare(read_with_netcdf, tmp_path / "input.nc")
-    run.assert_reads_served(2)
+    if HAS_ADDRESS_TABLE:
+        run.assert_reads_served(2)
     assert run.value[1].tolist() == names.tolist()
 
 
@@ -95,7 +99,9 @@ def test_the_programs_allocator_gets_the_same_calls(compare, tmp_path, layout):
         space = f["x"].id.get_space()
         space.select_hyperslab((0,), (100,), (7,))
         vlen.write(f["x"].id, [b"later, in another collection"] * 100, space)
-    compare(read_with_allocator, tmp_path / "input.h5").assert_reads_served(1)
+    run = compare(read_with_allocator, tmp_path / "input.h5")
+    if HAS_ADDRESS_TABLE or layout != "unfiltered":
+        run.assert_reads_served(1)
 
 
 @pytest.mark.sanitize
@@ -164,6 +170,8 @@ def test_a_damaged_heap_gives_hdf5s_error(compare, tmp_path, damage):
 
 @pytest.mark.parametrize(("offset", "value"), [(0, 9), (4, 0xFFFFFFF8), (8, 0xFFFFFFFF), (12, 0), (12, 0x10001)])
 def test_a_damaged_reference_allocates_nothing(compare, tmp_path, offset, value):
+    if offset == 12 and HDF5_VERSION < (1, 14, 6):
+        pytest.skip("stock HDF5 crashes on a bad index into the heap")
     path = write_words(tmp_path / "input.h5", words=[b"12345678"] * 700)
     with h5py.File(path, "r+") as f:
         first = bytearray(zlib.decompress(f["x"].id.read_direct_chunk((0,))[1]))

@@ -3,6 +3,7 @@
 import h5py
 
 from harness.datasets import GZIP, sample
+from harness.versions import HAS_ADDRESS_TABLE
 
 
 def read_two_strided_runs_in_one_chunk():
@@ -20,4 +21,5 @@ def read_two_strided_runs_in_one_chunk():
 def test_a_stride_that_prefetches_nothing_does_not_end_the_back_off(jet):
     run = jet.call(read_two_strided_runs_in_one_chunk, options="threads=2")
     run.assert_reads_served(3200)
-    assert 0 < run.stats["read_ahead_started"] <= 5 * 31
+    if HAS_ADDRESS_TABLE:
+        assert 0 < run.stats["read_ahead_started"] <= 5 * 31

@@ -14,6 +14,7 @@ import h5py
 import pytest
 
 from harness import BUILD, Host, libhdf5
+from harness.versions import HDF5_VERSION
 
 WRITER = BUILD / "test" / "writer"
 BATCH = 50  # sequences in one process, which share its cache
@@ -43,6 +44,8 @@ def run_writer(host, *arguments, options="", one_core=False):
     preload = ":".join(filter(None, [os.environ.get("H5JET_PRELOAD"), libhdf5.path()]))
     pinned = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))] if one_core else []
     env = {"LD_PRELOAD": preload, "ASAN_OPTIONS": "detect_leaks=0"}
+    if HDF5_VERSION < (1, 14, 6):  # stock fails to follow an external link to a file that is open without a lock
+        env["HDF5_USE_FILE_LOCKING"] = "FALSE"
     return host.run([*pinned, WRITER, *arguments], options=options, env=env)
 
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "test/support/writer/process.h"
 #include "test/support/writer/sequence.h"
@@ -19,6 +20,18 @@ Id with_native_connector(hid_t access) {
 // HDF5 gives the chunks of an extensible array wrong coordinates, unless its unlimited dimension is the first.
 bool has_reliable_addresses(const Model& model) {
   return model.limit[0] == H5S_UNLIMITED || std::count(model.limit.begin(), model.limit.end(), H5S_UNLIMITED) != 1;
+}
+
+// What to add to a chunk's address to get its offset in the file. Before 1.14.4, HDF5 leaves out the user block.
+hsize_t address_base(hid_t dataset) {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  MUST(H5get_libversion(&major, &minor, &release));
+  if (std::tuple(major, minor, release) >= std::tuple(1U, 14U, 4U)) return 0;
+  hsize_t user_block = 0;
+  MUST(H5Pget_userblock(Id(H5Fget_create_plist(Id(H5Iget_file_id(dataset)))), &user_block));
+  return user_block;
 }
 
 void replace_bytes(const std::string& name, haddr_t address, const Bytes& before, const Bytes& after) {
@@ -45,6 +58,7 @@ bool Sequence::overwrite_chunk() {
   unsigned mask = 0;
   hsize_t size = 0;
   MUST(H5Dget_chunk_info_by_coord(handle(*dataset), origin.data(), &mask, &address, &size));
+  address += address_base(handle(*dataset));
   note("at " + std::to_string(address));
   read_all(handle(*dataset), *dataset);  // so that the old values are cached
   close_all_handles(*dataset);
