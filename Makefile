@@ -82,6 +82,7 @@ test-hdf5-2: build-all $(HDF5_2_ENV) ## Run every end-to-end test on HDF5 2
 
 test-versions: build-all $(HDF5_1_14_3_ENV) $(HDF5_2_0_ENV) $(HDF5_2_1_ENV) ## Run the quick end-to-end tests on HDF5 1.14.3, 2.0 and 2.1
 	$(ENVS)/hdf5-1.14.3/bin/python $(PYTEST) -m 'not slow'
+	$(ENVS)/hdf5-1.14.3/bin/python $(PYTEST) test/e2e/space/test_reclaim_lifetime.py -k whatever_closes_last
 	$(ENVS)/hdf5-2.0/bin/python $(PYTEST) -m 'not slow'
 	$(ENVS)/hdf5-2.1/bin/python $(PYTEST) -m 'not slow'
 

@@ -8,6 +8,7 @@ namespace h5jet::host {
 namespace {
 
 constexpr Version kFirstAbsoluteAddresses{1, 14, 4};
+constexpr Version kFirstWrappingAttributeClose{1, 14, 5};
 constexpr Version kSecondMajor{2, 0, 0};
 constexpr Version kFirstKnownFileSearch{1, 14, 6};  // earlier ones may have another H5F_prefix_open_file
 constexpr Version kFirstUntested{2, 3, 0};
@@ -37,6 +38,7 @@ Capabilities decide_capabilities(const Api& h5, const Version& version) noexcept
       .wide_direct_write_size = version >= kSecondMajor,
       .thread_safe = h5.try_lock != nullptr,
       .indexes_mappings = version >= kSecondMajor,
+      .wraps_in_attribute_close = version >= kFirstWrappingAttributeClose,
       .known_error_texts = trusted,
       .private_structures = private_structures,
       .vol_id_is_connector = version >= kSecondMajor,

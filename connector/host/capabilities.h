@@ -34,6 +34,7 @@ struct Capabilities {
   bool wide_direct_write_size = false;    // H5VL_native_dataset_chunk_write_t::size is a size_t, not a uint32_t
   bool thread_safe = false;               // `ApiLock` can take its global lock
   bool indexes_mappings = false;          // a small read of a virtual dataset does not visit every mapping
+  bool wraps_in_attribute_close = false;  // H5Aclose sets up a wrap context, as every other call on an object does
   bool known_error_texts = false;         // so `Probes` starts with them
 
   // What may be used of its private parts.
