@@ -7,6 +7,7 @@
 #include "connector/describe/file.h"
 #include "connector/driver/file_facts.h"
 #include "connector/driver/hole_check.h"
+#include "connector/driver/wrap_context.h"
 #include "connector/host/errors.h"
 
 namespace h5jet::driver {
@@ -159,6 +160,8 @@ void Driver::learn_if_last(void* file, const void* closing) {
     return;
   }
   if (is_open_elsewhere(native)) return;
+  const WrapContext wrap_context(native);
+  if (!wrap_context) return;
   if (auto holes = root_of(native).flush_file() ? free_sections(native, H5FD_MEM_DEFAULT) : std::nullopt) {
     added->learn(std::move(*holes), check_for(native, *added));
   } else {

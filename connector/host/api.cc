@@ -94,6 +94,7 @@ void Api::find_private(void* library) noexcept {
     inner = found;
     assign(hold_vol_object, dlsym(library, "H5VL_object_inc_rc"));
     assign(flush_layout_to_dcpl, dlsym(library, "H5D_flush_layout_to_dcpl"));
+    if (find_own("H5VL_reset_vol_wrapper", reset_wrap_context)) find_own("H5VL_set_vol_wrapper", set_wrap_context);
   }
   if (has(Feature::kFilterTrials)) find_own("H5Z_find", find_filter);
   find_own("H5MF_alloc", allocate_in_file);

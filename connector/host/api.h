@@ -196,6 +196,9 @@ class Api {
   Function<haddr_t(void*, H5FD_mem_t, hsize_t)> allocate_in_file;               // H5MF_alloc
   Function<std::size_t(void*)> hold_vol_object;                                 // H5VL_object_inc_rc
   Function<herr_t(const void*)> flush_layout_to_dcpl;                           // H5D_flush_layout_to_dcpl, from HDF5 2
+  // H5VL_set_vol_wrapper and H5VL_reset_vol_wrapper. The first is null unless the second and `inner` are there.
+  Function<herr_t(const void* vol_object)> set_wrap_context;
+  Function<herr_t()> reset_wrap_context;
   // H5F_prefix_open_file and H5F_efc_close. Call them only under `Capabilities::opens_source_files`.
   Function<herr_t(bool may_be_missing, void** file, void* parent, int prefix_kind, const char* prefix, const char* name,
                   unsigned intent, hid_t fapl)>

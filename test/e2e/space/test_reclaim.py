@@ -11,6 +11,7 @@ from ledger_tools import ON, assert_holds, change, counts, make, read_ledger, so
 
 from harness import libhdf5
 from harness.datasets import GZIP, outcome, sample
+from harness.versions import HAS_ADDRESS_TABLE
 
 pytestmark = pytest.mark.sanitize
 
@@ -198,5 +199,6 @@ def test_workers_still_read_from_the_descriptor(jet, tmp_path):
         f.create_dataset("x", data=sample((1024, 1024)), chunks=(64, 64), **GZIP)
     run = jet.call(rewrite_and_read, tmp_path / "x.h5", options=f"{ON},threads=2")
     assert np.array_equal(run.value, sample((1024, 1024), seed=3) >> 1)
-    assert run.stats["direct_file_reads"] > 0
+    if HAS_ADDRESS_TABLE:
+        assert run.stats["direct_file_reads"] > 0
     assert total(run, "reused_bytes") > 0
