@@ -155,7 +155,10 @@ demo: build ## Run one h5py program with and without h5jet, on FILE=x.nc or on a
 bench: build ## Time the yardstick's workloads against their targets; ARGS="--runs 3 read_" picks some
 	$(PYTHON) bench/yardstick.py --plugins build/plugins $(ARGS)
 
-.PHONY: bench-twins bench-storage
+.PHONY: bench-apps bench-twins bench-storage
+bench-apps: build $(APPS_ENV) ## Time whole jobs of xarray, nccopy, anndata, pandas and h5py with and without h5jet
+	$(ENVS)/apps/bin/python bench/apps.py --command build/bin/h5jet $(ARGS)
+
 bench-storage: build ## Time reads from a cold disk, and through FUSE 3 at 0.5 and 50 ms a request
 	$(PYTHON) bench/storage.py --plugins build/plugins $(ARGS)
 
