@@ -51,6 +51,7 @@ namespace h5jet {
   X(swmr, "under SWMR, only HDF5 keeps readers as fresh for this dataset")                  \
   X(mpi, "the transfer or the MPI file's metadata reads are collective, or it is writable") \
   X(native_connector, "the program opened the file through HDF5's native connector")        \
+  X(disabled, "the program has disabled h5jet for a while")                                 \
   X(untested_hdf5, "this HDF5 is newer than h5jet was tested with, or lacks a function")    \
   X(refreshed, "the dataset was refreshed while it had several handles")                    \
   X(forked, "the dataset had unstored writes when the parent process forked")               \

@@ -4,6 +4,7 @@
 
 #include "base/share.h"
 #include "connector/dataset/commit.h"
+#include "connector/dataset/disabling.h"
 #include "connector/dataset/open.h"
 
 namespace h5jet::dataset {
@@ -25,6 +26,7 @@ std::optional<Reason> check_all(Context& context, const Call& call) {
 // One dataset after another, since their buffers may overlap and the later must win.
 std::optional<Reason> try_serving(Context& context, const Call& call) {
   if (call.through_native_connector) return Reason::native_connector;
+  if (is_disabled()) return Reason::disabled;
   if (const std::optional<Reason> refusal = call.datasets.size() > 1 ? check_all(context, call) : std::nullopt)
     return refusal;
   for (std::size_t i = 0; i < call.datasets.size(); ++i) {

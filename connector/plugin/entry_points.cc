@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "base/stats.h"
+#include "connector/dataset/disabling.h"
 #include "connector/vol/overlay.h"
 #include "h5jet/plugin.h"
 
@@ -24,6 +25,10 @@ size_t h5jet_stats_json(char* buffer, size_t size) {
     return 0;
   }
 }
+
+void h5jet_begin_disabled() { h5jet::dataset::begin_disabled(); }
+
+void h5jet_end_disabled() { h5jet::dataset::end_disabled(); }
 
 namespace {
 

@@ -21,6 +21,11 @@ int h5jet_settings_fixed(void);
    a null, and returns the length of the whole text. Returns 0 if memory ran out. */
 size_t h5jet_stats_json(char* buffer, size_t size);
 
+/* Between these two calls every read and write of the process goes to HDF5, also on files that are already open, and
+   counts under the reason "disabled". The pairs nest, and any thread may call them. */
+void h5jet_begin_disabled(void);
+void h5jet_end_disabled(void);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

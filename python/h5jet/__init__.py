@@ -8,16 +8,19 @@ print(h5jet.stats()["reads_served"])
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from h5jet import _hosts, _installation
 
-__all__ = ["EnableError", "enable", "stats"]
+__all__ = ["EnableError", "disabled", "enable", "stats"]
 
 
 class EnableError(RuntimeError):
@@ -64,16 +67,30 @@ def enable(**settings: str | float | bool | os.PathLike[str]) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
+@contextlib.contextmanager
+def disabled() -> Iterator[None]:
+    """Leave every read and write inside the `with` block to HDF5, to compare without a restart.
+
+    It applies to all threads, and to files that are already open. Blocks may nest. The statistics count the calls under
+    the reason "disabled".
+    """
+    plugin = _installation.expected_plugin()
+    plugin.begin_disabled()
+    try:
+        yield
+    finally:
+        plugin.end_disabled()
+
+
 def stats() -> dict[str, Any]:
     """This process's statistics so far. Empty until an HDF5 library has loaded h5jet."""
     plugin = _installation.running_plugin()
     return {} if plugin is None else dict(json.loads(plugin.stats_json()))
 
 
-def _variables(settings: dict[str, Any]) -> dict[str, str]:
-    """The command checks the settings, and knows which folders of filters to keep."""
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    command = [str(_installation.command()), "env", "--json", "--for", sys.executable or "python3", *flags]
+def _run_env(*arguments: str) -> str:
+    """What `h5jet env` prints."""
+    command = [str(_installation.command()), "env", *arguments]
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="surrogateescape", check=False)
     except OSError as error:
@@ -81,7 +98,24 @@ def _variables(settings: dict[str, Any]) -> dict[str, str]:
     if done.returncode:
         message = done.stderr.partition("\n")[0].removeprefix("h5jet: ")
         raise ValueError(message) if done.returncode == 2 else EnableError(message)
-    variables: dict[str, str] = json.loads(done.stdout)
+    return done.stdout
+
+
+def _check_keys(settings: dict[str, Any]) -> None:
+    """The command's help has an option for each setting, so this package needs no list of its own."""
+    options = re.findall(r"--([\w-]+) VALUE", _run_env("--help"))
+    keys = [option.replace("-", "_") for option in options]
+    for name in settings:
+        if name.replace("-", "_") not in keys:
+            raise ValueError(f"h5jet has no setting {name!r}; its settings are {', '.join(keys)}")
+
+
+def _variables(settings: dict[str, Any]) -> dict[str, str]:
+    """The command checks the values, and knows which folders of filters to keep."""
+    if settings:
+        _check_keys(settings)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    variables: dict[str, str] = json.loads(_run_env("--json", "--for", sys.executable or "python3", *flags))
 
     # A worker that runs its parent's call again must find nothing new in it.
     earlier = os.environ.get("H5JET_OPTIONS", "")

@@ -37,6 +37,7 @@ class Plugin:
     """The interface in h5jet/plugin.h."""
 
     def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
         self._stats_json = library.h5jet_stats_json
         self._stats_json.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
         self._stats_json.restype = ctypes.c_size_t
@@ -49,6 +50,12 @@ class Plugin:
             raise MemoryError
         return buffer.value
 
+    def begin_disabled(self) -> None:
+        self._library.h5jet_begin_disabled()
+
+    def end_disabled(self) -> None:
+        self._library.h5jet_end_disabled()
+
 
 def running_plugin() -> Plugin | None:
     """The plugin that an HDF5 library has started, whichever installation it is from."""
@@ -56,3 +63,12 @@ def running_plugin() -> Plugin | None:
         if hasattr(library, "h5jet_settings_fixed") and library.h5jet_settings_fixed():
             return Plugin(library)
     return None
+
+
+def expected_plugin() -> Plugin:
+    """The plugin that is running, or else the one that an HDF5 library would start. This loads it if need be."""
+    if running := running_plugin():
+        return running
+    folders = filter(None, os.environ.get("HDF5_PLUGIN_PATH", "").split(":"))
+    candidates = (Path(folder).absolute() / plugin().name for folder in folders)
+    return Plugin(ctypes.PyDLL(str(next(filter(os.path.isfile, candidates), plugin()))))
