@@ -62,14 +62,27 @@ void check_variables(Diagnosis& diagnosis) {
   }
 }
 
+const char* advice_without_library(const std::string& target) {
+  switch (kind_of_target(target)) {
+    case TargetKind::kFolder:
+      return "name the folder of an environment or a package that has HDF5, or the program that uses it";
+    case TargetKind::kPython:
+      return "install a package that uses HDF5, such as h5py or netCDF4";
+    case TargetKind::kR:
+      return "install a package that uses a shared HDF5, such as ncdf4 or hdf5r";
+    default:
+      return "if it loads HDF5 through a module, name that module's library; if HDF5 is linked into it, link it with "
+             "-rdynamic so that h5jet finds HDF5 there";
+  }
+}
+
 void check_libraries(const Paths& targets, Diagnosis& diagnosis) {
   Paths paths = targets.empty() ? hdf5_libraries() : Paths();
   for (const std::string& target : targets) {
     const Paths found = hdf5_libraries_of(target);
     paths.insert(paths.end(), found.begin(), found.end());
     if (!found.empty()) continue;
-    diagnosis.problems.push_back({target + " has no shared HDF5 library",
-                                  "if HDF5 is linked into it, link it with -rdynamic so that h5jet finds HDF5 there"});
+    diagnosis.problems.push_back({target + " has no shared HDF5 library", advice_without_library(target)});
   }
   Progress progress;
   for (const std::string& path : paths) {

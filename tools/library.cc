@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <set>
 #include <stdexcept>
 
 #include "base/text.h"
@@ -19,12 +20,6 @@ namespace h5jet::tools {
 namespace {
 
 constexpr unsigned kReadOnly = 0;  // as in H5Fpublic.h, whose macros call into the library
-
-void* load(const std::string& path) {
-  void* handle = dlopen(path.c_str(), RTLD_LAZY);
-  if (handle == nullptr) throw std::runtime_error(dlerror());
-  return handle;
-}
 
 template <typename Pointer>
 Pointer find(void* handle, const char* name) {
@@ -45,6 +40,25 @@ host::Version ask_version(void* handle) {
 
 }  // namespace
 
+// In some wheels, such as rasterio's, only the Python extension has a search path, and HDF5 relies on inheriting it.
+void* load_library(const std::string& path) {
+  std::vector<std::string> pending{path};  // each needs the next
+  std::set<std::string> tried{path};
+  void* handle = nullptr;
+  while (!pending.empty()) {
+    handle = dlopen(pending.back().c_str(), RTLD_LAZY);
+    if (handle != nullptr) {
+      pending.pop_back();
+      continue;
+    }
+    const std::string error = dlerror();  // starts with the name of a library that is missing
+    const std::string sibling = fs::path(path).parent_path() / error.substr(0, error.find(": "));
+    if (!path_exists(sibling) || !tried.insert(sibling).second) throw std::runtime_error(error);
+    pending.push_back(sibling);
+  }
+  return handle;
+}
+
 std::string version_text(const host::Version& version) {
   const auto [major, minor, release] = version;
   return std::to_string(major) + '.' + std::to_string(minor) + '.' + std::to_string(release);
@@ -53,7 +67,7 @@ std::string version_text(const host::Version& version) {
 host::Version version_of(const std::string& path) {
   const std::string answer = in_child([&] {
     unsetenv("HDF5_VOL_CONNECTOR");
-    const auto [major, minor, release] = ask_version(load(path));
+    const auto [major, minor, release] = ask_version(load_library(path));
     return std::string{static_cast<char>(major), static_cast<char>(minor), static_cast<char>(release)};
   });
   return {answer.at(0), answer.at(1), answer.at(2)};
@@ -85,7 +99,7 @@ Library Library::stock(const std::string& path) {
   return Library(path);
 }
 
-Library::Library(const std::string& library_path) : path(library_path), handle(load(library_path)) {
+Library::Library(const std::string& library_path) : path(library_path), handle(load_library(library_path)) {
   version = ask_version(handle);
   const std::optional<host::Api> api = bind(handle);
   if (!api) throw std::runtime_error(path + " lacks some of the functions of HDF5 1.14");
@@ -108,6 +122,14 @@ host::Id Library::own(hid_t id, const std::string& what) const {
 
 host::Id Library::open(const std::string& file) const {
   return own(H5Fopen(file.c_str(), kReadOnly, H5P_DEFAULT), "HDF5 cannot open " + file);
+}
+
+std::string Library::file_name(hid_t object) const {
+  const ssize_t length = H5Fget_name(object, nullptr, 0);
+  check(length, "a file has no name");
+  std::string name(length, '\0');
+  H5Fget_name(object, name.data(), name.size() + 1);
+  return name;
 }
 
 std::vector<Object> Library::objects(hid_t file) const {

@@ -29,8 +29,12 @@
   X(H5Fget_create_plist)           \
   X(H5Fget_file_image)             \
   X(H5Fget_free_sections)          \
+  X(H5Fget_name)                   \
   X(H5Fget_info2)                  \
   X(H5Fopen)                       \
+  X(H5Lget_val)                    \
+  X(H5Lunpack_elink_val)           \
+  X(H5Lvisit2)                     \
   X(H5Oget_info3)                  \
   X(H5Oget_native_info)            \
   X(H5Oopen)                       \
@@ -42,6 +46,9 @@
 namespace h5jet::tools {
 
 std::string version_text(const host::Version& version);
+
+// Like dlopen, but it also finds the libraries that this one needs in its own folder. Throws if it fails.
+void* load_library(const std::string& path);
 
 // Found in a child process. Throws if this is no HDF5 library, or if it cannot be loaded.
 host::Version version_of(const std::string& path);
@@ -68,7 +75,10 @@ struct Library : host::Api {
   // Opens the file read-only.
   [[nodiscard]] host::Id open(const std::string& file) const;
 
-  // Lists each object once, under the first path that reaches it.
+  // The file that holds an object, as HDF5 named it when opening it.
+  [[nodiscard]] std::string file_name(hid_t object) const;
+
+  // Lists each object in a file or below a group once, under the first path that reaches it. Follows only hard links.
   [[nodiscard]] std::vector<Object> objects(hid_t file) const;
 
   // The value of a data symbol, such as H5T_NATIVE_INT_g.

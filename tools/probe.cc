@@ -1,7 +1,5 @@
 #include "tools/probe.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdlib>
 #include <stdexcept>
@@ -64,9 +62,7 @@ std::string try_library(const std::string& path) {
   set_variables({{"HDF5_PLUGIN_PATH", plugin_folder()},
                  {"HDF5_VOL_CONNECTOR", "h5jet"},
                  {"H5JET_OPTIONS", "budget=16MiB,strict=off"}});
-  void* handle = dlopen(path.c_str(), RTLD_LAZY);
-  if (handle == nullptr) throw std::runtime_error(dlerror());
-  const host::Api h5 = host::Api::look_up(handle);
+  const host::Api h5 = host::Api::look_up(load_library(path));
   const Service service = h5.has(host::Feature::kCore) ? run_trial(path) : Service::kNothing;
   const char* missing = h5.first_missing();
   return static_cast<char>(service) + std::string(missing != nullptr ? missing : "");

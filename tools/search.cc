@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <fstream>
+#include <sstream>
 #include <stdexcept>
 
 #include "base/messages.h"
@@ -22,7 +24,8 @@ namespace {
 constexpr const char* kLibraryFolders = "{lib,lib64,lib/*-linux-gnu}";
 constexpr const char* kPackageFolders = "{lib,lib64}/python3*/{site,dist}-packages";
 constexpr const char* kLibraries = "libhdf5{,_serial,_openmpi,_mpich,-shared}.so*";
-constexpr const char* kWheelLibraries = "*.libs/libhdf5-*.so*";
+constexpr const char* kWheelLibraries = "{.,*.libs}/libhdf5-*.so*";
+constexpr const char* kRPackageLibraries = "*/libs/*.so";
 
 // Filter folders relative to a library's folder, in conda-forge, Debian and HDF5's CMake build; then HDF5's default.
 constexpr const char* kFilterFolders = "{hdf5/plugin,hdf5/plugins,hdf5/serial/plugins,plugin}/";
@@ -62,6 +65,74 @@ void add_libraries_of_python(Paths& found, const std::string& python) {
   if (!folders.empty()) add_libraries_of_prefix(found, folders.front());
 }
 
+// R itself links to no HDF5. The compiled parts of packages such as ncdf4 and hdf5r do.
+void add_libraries_of_r(Paths& found, const fs::path& program) {
+  const fs::path rscript = fs::absolute(program).replace_filename("Rscript");
+  Paths folders = folders_in(output_of({rscript, "-e", "cat('', .libPaths(), '', sep=':')"}));
+  add_matches(folders, resolved(program).parent_path().parent_path(), "{lib/R/library,library}");
+  Paths modules;
+  for (const std::string& folder : folders) add_matches(modules, folder, kRPackageLibraries);
+  for (const std::string& module : modules) {
+    for (const std::string& library : linked_libraries(module)) add_existing(found, library);
+  }
+}
+
+Paths libraries_in_folder(const fs::path& folder) {
+  Paths found;
+  add_matches(found, folder, kLibraries);
+  add_matches(found, folder, kWheelLibraries);
+  add_matches(found, resolved(folder).concat(".libs"), kWheelLibraries);  // beside a wheel's package
+  add_libraries_of_prefix(found, folder);
+  return found;
+}
+
+// As the first line names it, also through `env`. Empty if the file is no script.
+fs::path interpreter_of(const fs::path& script) {
+  std::array<char, 256> line{};
+  if (fs::is_regular_file(script)) std::ifstream(script).getline(line.data(), line.size());
+  if (!std::string_view(line.data()).starts_with("#!")) return {};
+  std::istringstream words(&line[2]);
+  std::string word;
+  words >> word;
+  if (fs::path(word).filename() != "env") return word;
+  while (words >> word) {
+    if (!word.starts_with('-') && word.find('=') == std::string::npos) return find_program(word);
+  }
+  return {};
+}
+
+bool is_python(const fs::path& path) {
+  return path.filename().string().starts_with("python") && access(path.c_str(), X_OK) == 0;
+}
+
+bool is_r(const fs::path& path) { return path.filename() == "R" || path.filename() == "Rscript"; }
+
+struct Target {
+  TargetKind kind;
+  fs::path path;
+};
+
+Target identify(const std::string& name) {
+  // A project's folder `python` or `R` must not hide the program of that name.
+  const bool is_here = path_exists(name) && (!is_folder(name) || !libraries_in_folder(name).empty());
+  const std::string on_path = is_here ? "" : find_program(name);
+  const fs::path path = on_path.empty() ? name : on_path;
+  if (access(path.c_str(), R_OK) != 0) {
+    const std::string cause = error_text(errno);
+    throw std::runtime_error("cannot open " + name + ": " + cause +
+                             (path.has_parent_path() ? "" : ", and the PATH has no such program"));
+  }
+  if (is_folder(path)) return {TargetKind::kFolder, path};
+  for (const fs::path& program : {path, interpreter_of(path)}) {
+    if (is_python(program)) return {TargetKind::kPython, fs::absolute(program)};
+    if (is_r(program)) return {TargetKind::kR, program};
+  }
+  if (!is_executable_format(path))
+    throw std::runtime_error(name +
+                             " is not a library, a compiled program, Python, R, one of their scripts or a folder");
+  return {path.filename().string().starts_with("libhdf5") ? TargetKind::kHdf5 : TargetKind::kCompiled, path};
+}
+
 bool is_environment(const fs::path& prefix) {
   if (prefix.empty()) return false;
   if (path_exists(prefix / "conda-meta")) return true;
@@ -87,23 +158,16 @@ Paths hdf5_libraries() {
   return found;
 }
 
+TargetKind kind_of_target(const std::string& target) { return identify(target).kind; }
+
 Paths hdf5_libraries_of(const std::string& target) {
-  const std::string on_path = path_exists(target) ? "" : find_program(target);
-  const fs::path path = on_path.empty() ? target : on_path;
-  if (access(path.c_str(), R_OK) != 0) throw std::runtime_error("cannot open " + target + ": " + error_text(errno));
+  const auto [kind, path] = identify(target);
+  if (kind == TargetKind::kFolder) return libraries_in_folder(path);
+  if (kind == TargetKind::kCompiled) return linked_libraries(path);
   Paths found;
-  if (is_folder(path)) {
-    add_matches(found, path, kLibraries);
-    add_libraries_of_prefix(found, path);
-  } else if (path.filename().string().starts_with("python") && access(path.c_str(), X_OK) == 0) {
-    add_libraries_of_python(found, path.has_parent_path() ? path : "." / path);
-  } else if (!is_executable_format(path)) {
-    throw std::runtime_error(target + " is not a library, a compiled program, a Python or an environment's folder");
-  } else if (path.filename().string().starts_with("libhdf5")) {
-    add_existing(found, path);
-  } else {
-    found = linked_libraries(path);
-  }
+  if (kind == TargetKind::kPython) add_libraries_of_python(found, path);
+  if (kind == TargetKind::kR) add_libraries_of_r(found, path);
+  if (kind == TargetKind::kHdf5) add_existing(found, path);
   return found;
 }
 

@@ -1,6 +1,7 @@
 // Finds HDF5 libraries and their filter plugins on disk, and loads none of them.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "tools/paths.h"
@@ -10,7 +11,11 @@ namespace h5jet::tools {
 // The HDF5 libraries of the current environment, the likeliest to be the user's first.
 Paths hdf5_libraries();
 
-// The HDF5 libraries used by `target`: a library, a program or an environment's folder. Throws if it is none of these.
+// A target is a path, or the name of a program on the PATH. A script stands for its interpreter.
+enum class TargetKind : std::uint8_t { kFolder, kPython, kR, kHdf5, kCompiled };
+
+// Both throw if the target is of none of these kinds.
+TargetKind kind_of_target(const std::string& target);
 Paths hdf5_libraries_of(const std::string& target);
 
 // The folders in which a program's HDF5 would look for filters if HDF5_PLUGIN_PATH were unset, as far as they exist.

@@ -125,14 +125,14 @@ void print_account(const Account& account, const Map& map) {
 }  // namespace
 
 int report_space(const Arguments& arguments) {
-  check_file(arguments.file);
+  check_file(arguments.files.front());
   const Library h5 = Library::stock(choose_library(arguments.hdf5));
-  report_crashes_as("h5jet: " + printable(arguments.file) + " is probably damaged: reading it caused a crash");
-  const host::Id file = h5.open(arguments.file);  // its lock keeps writers out
-  Account account{.report = freespace::inspect(arguments.file)};
+  report_crashes_as("h5jet: " + printable(arguments.files.front()) + " is probably damaged: reading it caused a crash");
+  const host::Id file = h5.open(arguments.files.front());  // its lock keeps writers out
+  Account account{.report = freespace::inspect(arguments.files.front())};
   Map map(account.report.file_bytes);
-  account.usage =
-      measure_usage(h5, arguments.file, file.get(), [&](freespace::Range range) { map.add(range, Map::kData); });
+  account.usage = measure_usage(h5, arguments.files.front(), file.get(),
+                                [&](freespace::Range range) { map.add(range, Map::kData); });
 
   if (!account.usage.persistent.empty()) {
     freespace::ClassReport& own = account.report.classes.emplace_back(freespace::ClassReport{.name = "hdf5"});
@@ -146,7 +146,7 @@ int report_space(const Arguments& arguments) {
     for (const freespace::SectionReport& section : group.sections) map.add(section.range, Map::kReusable);
   }
   if (arguments.json) {
-    print_account_json(arguments.file, account, map);
+    print_account_json(arguments.files.front(), account, map);
   } else {
     print_account(account, map);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 #include <utility>
 
 #include "cache/buffer.h"
@@ -12,6 +13,7 @@
 #include "connector/describe/virtual_dataset.h"
 #include "tools/format.h"
 #include "tools/progress.h"
+#include "tools/source_file.h"
 
 namespace h5jet::tools {
 namespace {
@@ -61,18 +63,11 @@ std::optional<Reason> judge_filtered(const Library& h5, describe::FilterProbe& p
 
   const describe::Support support = probe.support(pipeline);
   if (support == describe::Support::kForeign) return Reason::filter;
-  dataset.host_has_filters = support != describe::Support::kNone;
-  if (!dataset.host_has_filters && !dataset.has_decoder) return Reason::filter_missing;
+  if (support == describe::Support::kNone && !dataset.has_decoder) return Reason::filter_missing;
   if (support == describe::Support::kDecode && !dataset.refuses_writes) dataset.refuses_writes = Reason::filter_missing;
   if (dataset.vlen_kind && !dataset.has_decoder) return Reason::filter;
   if (cache::BufferPool::footprint(description.chunk_bytes()) > budget) return Reason::budget;
   return std::nullopt;
-}
-
-std::optional<Reason> judge_virtual(const Library& h5, hid_t id, hid_t dcpl, hid_t type) {
-  const auto described = describe::describe_virtual_dataset(h5, dcpl, type, [&] { return h5.H5Dget_space(id); });
-  const Reason* refusal = std::get_if<Reason>(&described);
-  return refusal != nullptr ? std::optional(*refusal) : std::nullopt;
 }
 
 std::variant<describe::Dataset, Reason> describe_storage(const Library& h5, hid_t id, hid_t dcpl, hid_t space,
@@ -90,7 +85,7 @@ std::optional<Reason> judge(const Library& h5, describe::FilterProbe& probe, hid
   const std::optional<Reason> layout = describe::refuse_layout(h5, dcpl);
   if (layout) dataset.kind = layout == Reason::virtual_dataset ? Survey::Kind::kVirtual : Survey::Kind::kUnfiltered;
   dataset.refuses_writes = layout;
-  if (layout == Reason::virtual_dataset) return judge_virtual(h5, id, dcpl, type);
+  if (layout == Reason::virtual_dataset) return layout;  // unless its mappings and sources turn out to be served
   if (!dataset.fixed_size && !dataset.vlen_kind) return Reason::variable_length;
   const auto described = describe_storage(h5, id, dcpl, space, type, dataset);
   if (const Reason* refusal = std::get_if<Reason>(&described)) return *refusal;
@@ -109,10 +104,10 @@ std::optional<describe::VlenKind> plain_vlen_kind(const Library& h5, hid_t type)
   return kind && describe::is_fixed_size(h5, host::Id(h5, h5.H5Tget_super(type)).get()) ? kind : std::nullopt;
 }
 
-Survey survey_with(const Library& h5, describe::FilterProbe& probe, hid_t file, const std::string& path,
-                   std::size_t budget) {
-  const std::string failure = "cannot open the dataset " + path;
-  const host::Id dataset = h5.own(h5.H5Dopen2(file, path.c_str(), H5P_DEFAULT), failure);
+// Leaves out the sources of a virtual dataset.
+Survey survey_opened(const Library& h5, describe::FilterProbe& probe, const host::Id& dataset, const std::string& path,
+                     std::size_t budget) {
+  const std::string failure = "cannot describe the dataset";
   const host::Id list = h5.own(h5.H5Dget_create_plist(dataset.get()), failure);
   const host::Id space = h5.own(h5.H5Dget_space(dataset.get()), failure);
   const host::Id type = h5.own(h5.H5Dget_type(dataset.get()), failure);
@@ -129,8 +124,75 @@ Survey survey_with(const Library& h5, describe::FilterProbe& probe, hid_t file, 
   result.shape.resize(std::max(h5.H5Sget_simple_extent_dims(space.get(), result.shape.data(), nullptr), 0));
   result.chunk.resize(std::max(h5.H5Pget_chunk(list.get(), H5S_MAX_RANK, result.chunk.data()), 0));
   result.refuses_reads = judge(h5, probe, dataset.get(), list.get(), space.get(), type.get(), budget, result);
+  for (const Filter& filter : result.filters) {
+    if (h5.H5Zfilter_avail(static_cast<H5Z_filter_t>(filter.id)) <= 0) result.missing_filters.push_back(filter);
+  }
   if (result.refuses_reads) result.refuses_writes = result.refuses_reads;
   return result;
+}
+
+// Empty if the source is missing, which is no error to HDF5.
+std::optional<Survey> survey_source(const Library& h5, describe::FilterProbe& probe, const std::string& virtual_file,
+                                    const describe::SourceName& name, std::size_t budget) {
+  const fs::path path = name.is_in_same_file() ? fs::path(virtual_file) : find_source_file(virtual_file, name.file);
+  if (path.empty()) return std::nullopt;
+  const host::Id file = h5.open(path);
+  const host::Id source(h5, h5.H5Dopen2(file.get(), name.dataset.c_str(), H5P_DEFAULT));
+  if (!source) return std::nullopt;
+  return survey_opened(h5, probe, source, name.dataset, budget);
+}
+
+// The first source that HDF5 cannot read decides, or else the first that h5jet does not serve.
+void judge_virtual(const Library& h5, describe::FilterProbe& probe, hid_t id, std::size_t budget, Survey& dataset) {
+  const host::Id dcpl(h5, h5.H5Dget_create_plist(id));
+  const host::Id type(h5, h5.H5Dget_type(id));
+  const auto described =
+      describe::describe_virtual_dataset(h5, dcpl.get(), type.get(), [&] { return h5.H5Dget_space(id); });
+  if (const Reason* refusal = std::get_if<Reason>(&described)) {
+    dataset.refuses_reads = dataset.refuses_writes = *refusal;
+    return;
+  }
+  dataset.refuses_reads.reset();
+  const std::string file = h5.file_name(id);
+  for (const describe::SourceName& name : std::get<describe::VirtualDataset>(described).sources) {
+    const std::optional<Survey> source = survey_source(h5, probe, file, name, budget);
+    if (!source) {
+      ++dataset.missing_sources;
+      continue;
+    }
+    if (dataset.missing_filters.empty()) dataset.missing_filters = source->missing_filters;
+    const bool is_worse =
+        source->refuses_reads == Reason::filter_missing && dataset.refuses_reads != source->refuses_reads;
+    if (source->refuses_reads && (!dataset.refuses_reads || is_worse)) {
+      dataset.refuses_reads = source->refuses_reads;
+      dataset.deciding_source = name.is_in_same_file() ? name.dataset : name.file + ':' + name.dataset;
+    }
+  }
+}
+
+Survey survey_with(const Library& h5, describe::FilterProbe& probe, hid_t file, const std::string& path,
+                   std::size_t budget) {
+  Survey result{.path = path};
+  try {
+    const host::Id dataset = h5.own(h5.H5Dopen2(file, path.c_str(), H5P_DEFAULT), "cannot open the dataset");
+    result = survey_opened(h5, probe, dataset, path, budget);
+    if (result.kind == Survey::Kind::kVirtual) judge_virtual(h5, probe, dataset.get(), budget, result);
+  } catch (const std::runtime_error& error) {
+    result.open_error = error.what();
+  }
+  return result;
+}
+
+std::string verdict_if_served(const Survey& dataset) {
+  if (dataset.kind == Survey::Kind::kVirtual) {
+    if (dataset.missing_sources == 0) return "reads";
+    return "reads, with fill values for missing sources: " + std::to_string(dataset.missing_sources);
+  }
+  if (dataset.vlen_kind) return "reads of many values, while the file is read-only";
+  if (dataset.kind == Survey::Kind::kUnfiltered) return "reads that gain from it, such as strides and conversions";
+  if (!dataset.has_decoder) return "reads are cached, but HDF5's filter decodes them";
+  if (dataset.refuses_writes) return "reads only: " + std::string(explain(*dataset.refuses_writes));
+  return "yes";
 }
 
 }  // namespace
@@ -140,27 +202,38 @@ Survey survey(const Library& h5, hid_t file, const std::string& path, std::size_
   return survey_with(h5, probe, file, path, budget);
 }
 
-std::vector<Survey> survey_all(const Library& h5, hid_t file, std::size_t budget) {
-  std::vector<Object> objects = h5.objects(file);
-  std::erase_if(objects, [](const Object& object) { return object.info.type != H5O_TYPE_DATASET; });
+std::vector<Survey> survey_all(const Library& h5, hid_t file, const std::vector<std::string>& paths,
+                               std::size_t budget) {
   std::vector<Survey> datasets;
   describe::FilterProbe probe(h5);
   Progress progress;
-  for (const Object& object : objects) {
-    progress.show("examining datasets", datasets.size(), objects.size());
-    datasets.push_back(survey_with(h5, probe, file, object.path, budget));
+  for (const std::string& path : paths) {
+    progress.show("examining datasets", datasets.size(), paths.size());
+    datasets.push_back(survey_with(h5, probe, file, path, budget));
   }
   return datasets;
 }
 
+std::string why_unreadable(const Survey& dataset) {
+  if (!dataset.open_error.empty() || dataset.missing_filters.empty()) return dataset.open_error;
+  return "this HDF5 lacks one of its filters (" + filters_text(dataset.missing_filters) + ')';
+}
+
+bool is_served(const Survey& dataset) { return dataset.open_error.empty() && !dataset.refuses_reads; }
+
 std::string verdict(const Survey& dataset) {
-  if (dataset.refuses_reads) return "no: " + std::string(explain(*dataset.refuses_reads));
-  if (dataset.kind == Survey::Kind::kVirtual) return "reads, if its sources are served";
-  if (dataset.vlen_kind) return "reads of many values, while the file is read-only";
-  if (dataset.kind == Survey::Kind::kUnfiltered) return "reads that gain from it, such as strides and conversions";
-  if (!dataset.has_decoder) return "reads are cached, but HDF5's filter decodes them";
-  if (dataset.refuses_writes) return "reads only: " + std::string(explain(*dataset.refuses_writes));
-  return dataset.host_has_filters ? "yes" : "yes, in programs that have the filter";
+  const std::string fault = why_unreadable(dataset);
+  if (is_served(dataset)) {
+    if (fault.empty()) return verdict_if_served(dataset);
+    return verdict_if_served(dataset) + ", in programs that have the filter; unreadable here: " + fault;
+  }
+  const std::string source =
+      dataset.deciding_source.empty() ? "" : ", in the source " + printable(dataset.deciding_source);
+  if (!fault.empty() || !dataset.refuses_reads) return "no, unreadable: " + fault + source;
+  if (dataset.refuses_reads != Reason::virtual_dataset)
+    return "no: " + std::string(explain(*dataset.refuses_reads)) + source;
+  return source.empty() ? "no: its mappings are of a kind that is not served, such as unlimited or irregular ones"
+                        : "no: one virtual dataset is inside another" + source;
 }
 
 std::string shape_text(const Shape& shape) {
@@ -169,9 +242,9 @@ std::string shape_text(const Shape& shape) {
   return text.empty() ? "-" : text;
 }
 
-std::string filters_text(const Survey& dataset) {
+std::string filters_text(const std::vector<Filter>& filters) {
   std::string text;
-  for (const Filter& filter : dataset.filters) text.append(text.empty() ? "" : ",").append(printable(filter.name));
+  for (const Filter& filter : filters) text.append(text.empty() ? "" : ",").append(printable(filter.name));
   return text.empty() ? "-" : text;
 }
 

@@ -99,6 +99,11 @@ def test_try_on_named_datasets(mixed_file):
         assert cause in run(H5JET, "try", mixed_file, name, status=1).stderr
 
 
+def test_advice_for_lzf(mixed_file):
+    advice = run(H5JET, "try", mixed_file, "lzf", status=1).stderr
+    assert "h5py has LZF" in advice and "hdf5plugin" not in advice
+
+
 def test_try_cold_reads_from_storage_each_time(data_file):
     def blocks_read(*flags):
         before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_inblock

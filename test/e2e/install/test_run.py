@@ -1,6 +1,7 @@
 """h5jet run, env and doctor."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -139,6 +140,53 @@ def test_doctor_finds_bad_variables(variables, cause):
     (problem,) = found["problems"]
     assert cause in problem["problem"] and problem["fix"]
     assert [library["served"] for library in found["libraries"]] == [True]
+
+
+def served_libraries(target, **settings):
+    libraries = report(H5JET, "doctor", "--json", target, **settings)["libraries"]
+    return [library["path"] for library in libraries if library["served"]]
+
+
+def test_doctor_loads_a_wheels_library_without_a_search_path(tmp_path):
+    """As in rasterio's wheel, HDF5 needs a renamed library beside it, and has no path that leads there."""
+    folder, libraries = tmp_path / "wheel.libs", ENVS / "main" / "lib"
+    for made in (folder, tmp_path / "wheel"):
+        made.mkdir()
+    hdf5 = shutil.copy(libraries / "libhdf5.so", folder / "libhdf5-1a2b.so")
+    sibling = shutil.copy(libraries / "libsz.so.2", folder / "libsz-3c4d.so")
+    run(tool("patchelf"), "--set-soname", sibling.name, "--set-rpath", libraries, sibling)
+    run(tool("patchelf"), "--set-rpath", libraries, hdf5)
+    run(tool("patchelf"), "--replace-needed", "libsz.so.2", sibling.name, hdf5)
+    for target in (hdf5, folder, tmp_path / "wheel", tmp_path):
+        assert served_libraries(target) == [str(hdf5)]
+
+
+def make_script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+
+
+def test_doctor_looks_into_the_packages_of_r(tmp_path):
+    for name in ("R", "Rscript"):
+        make_script(tmp_path / "bin" / name, f"#!/bin/sh\nprintf :{tmp_path}/packages:\n")
+    shell = {"env": {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}}
+    advice = run(H5JET, "doctor", "R", status=1, **shell).stdout
+    assert "ncdf4" in advice and "-rdynamic" not in advice
+    module = tmp_path / "packages" / "ncdf4" / "libs" / "ncdf4.so"
+    module.parent.mkdir(parents=True)
+    module.symlink_to(ENVS / "main" / "lib" / "libhdf5_hl.so")  # a library that links to HDF5
+    for name in ("R", "Rscript"):
+        assert served_libraries(name, **shell) == [str((ENVS / "main" / "lib" / "libhdf5.so").resolve())]
+
+
+def test_doctor_finds_programs_and_scripts_on_the_path(tmp_path):
+    make_script(tmp_path / "bin" / "analyse", "#!/usr/bin/env python3\n")
+    (tmp_path / "h5dump").mkdir()  # must not hide the program
+    shell = {"env": {"PATH": f"{tmp_path}/bin:{ENVS}/main/bin:/usr/bin:/bin"}, "cwd": tmp_path}
+    for name in ("h5dump", "analyse"):
+        assert str((ENVS / "main" / "lib" / "libhdf5.so").resolve()) in served_libraries(name, **shell)
+    assert "PATH has no such program" in run(H5JET, "doctor", "absent", status=1, **shell).stderr
 
 
 def test_doctor_names_bad_targets(data_file, tmp_path):
