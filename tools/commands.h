@@ -10,8 +10,7 @@ struct Arguments {
   std::string options;               // in the form of H5JET_OPTIONS
   std::vector<std::string> program;  // and its arguments
   std::string shell = "sh";
-  std::string file;
-  std::string dataset;
+  std::vector<std::string> files;    // for `try`, the last may be a dataset
   std::string hdf5;                  // the library to use, if the user chose one
   std::vector<std::string> targets;  // libraries, programs or environments to examine
   bool cold = false;

@@ -47,7 +47,7 @@ int parse_and_run(int count, char** words) {
     return command;
   };
   const auto on_file = [&](CLI::App* command) {
-    command->add_option("FILE", arguments.file, "An HDF5 or netCDF-4 file, which is only read")->required();
+    command->add_option("FILE", arguments.files, "An HDF5 or netCDF-4 file, which is only read")->required();
     command->add_option("--hdf5", arguments.hdf5, "The HDF5 library, or its environment; else the first one found")
         ->envname("H5JET_HDF5");
     return command;
@@ -63,12 +63,16 @@ int parse_and_run(int count, char** words) {
   add_settings(*env, arguments.options);
 
   CLI::App* trial = on_file(add("try", "Time reads of a file with and without h5jet", try_file));
-  trial->add_option("DATASET", arguments.dataset, "By default the largest one that h5jet serves");
+  trial->usage("h5jet try [OPTIONS] FILE... [DATASET]");
+  trial->footer("DATASET is by default the largest one that h5jet serves.");
   trial->add_flag("--cold", arguments.cold, "Drop the file from the system's cache before each run");
   add_settings(*trial, arguments.options);
 
   on_file(add("inspect", "List a file's datasets, and whether h5jet serves each", inspect_file));
-  on_file(add("space", "Show a file's live, reusable and lost bytes", report_space));
+  on_file(add("space", "Show a file's live, reusable and lost bytes", report_space))
+      ->get_option("FILE")
+      ->expected(1)
+      ->allow_extra_args(false);
   add("doctor", "Find HDF5 libraries, and say which can load h5jet", diagnose)
       ->add_option("PATH", arguments.targets, "Libraries, programs or environments; by default the current one");
 

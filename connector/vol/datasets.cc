@@ -1,4 +1,5 @@
 #include "base/stats.h"
+#include "connector/dataset/disabling.h"
 #include "connector/dataset/lifetime.h"
 #include "connector/dataset/transfer.h"
 #include "connector/vol/listings.h"
@@ -11,7 +12,8 @@ herr_t transfer(Connector& c, const dataset::Call& call, const Native& native) {
   const bool reading = call.direction == dataset::Direction::kRead;
   std::optional<Reason> refusal = Reason::budget;  // unless there is memory to find out more
   const bool ready = c.attempt([&](dataset::Context& context) {
-    if (reading && c.groups.is_active()) c.groups.before_read(context, call.datasets[0], call.file_spaces[0]);
+    if (reading && c.groups.is_active() && !dataset::is_disabled())
+      c.groups.before_read(context, call.datasets[0], call.file_spaces[0]);
     refusal = dataset::serve(context, call);
   });
   if (!reading && c.context && !c.context->write_behind().empty())
