@@ -132,10 +132,13 @@ fuzz-run-%: fuzz-build
 	  -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$*
 
 .PHONY: wheel conda-package test-install test-packages bench-dask
-wheel: build ## Pack the build as a Python wheel in dist/
-	rm -f dist/h5jet-*.whl
-	H5JET_LIBRARIES=$(ENVS)/main $(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir dist . \
+# auditwheel gives the tag, and refuses if the binaries need more than the tag promises.
+wheel: build ## Pack the build as a manylinux_2_28 wheel in dist/
+	rm -rf dist/h5jet-*.whl build/wheel
+	cmake --preset release --log-level=WARNING -DH5JET_REQUIRE_LICENSES=ON
+	H5JET_LIBRARIES=$(ENVS)/main $(PYTHON) -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel . \
 	  -Ccmake.source-dir=package/prebuilt -Ccmake.define.H5JET_BUILD=$(CURDIR)/build
+	auditwheel repair --plat manylinux_2_28_$(shell uname -m) --only-plat --wheel-dir dist build/wheel/h5jet-*.whl
 
 conda-package: $(PACKAGING_ENV) ## Build a conda package, from source, in dist/conda/
 	$(ENVS)/packaging/bin/rattler-build build --recipe package/conda --channel conda-forge --output-dir dist/conda

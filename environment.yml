@@ -6,6 +6,7 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
+  - sysroot_linux-64=2.28  # the oldest glibc that the binaries run on
   - cmake>=3.25
   - ninja
   - patchelf>=0.18
@@ -35,6 +36,7 @@ dependencies:
   - dask-core
   - distributed
   - scikit-build-core
+  - auditwheel
   - pytest
   - pytest-mpi
   - pytest-xdist

@@ -56,6 +56,7 @@ if(H5JET_ISOLATE)
 endif()
 install(FILES plugins.cfg DESTINATION ${H5JET_INSTALL_PLUGINS})
 install(DIRECTORY include/h5jet DESTINATION include COMPONENT headers)
+include(${CMAKE_CURRENT_LIST_DIR}/Licenses.cmake)
 
 configure_package_config_file(cmake/h5jetConfig.cmake.in h5jetConfig.cmake INSTALL_DESTINATION lib/cmake/h5jet
                               PATH_VARS H5JET_INSTALL_PLUGINS)

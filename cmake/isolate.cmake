@@ -59,7 +59,14 @@ get_filename_component(map_file ${BINARY} NAME_WE)
 set(map_file ${CMAKE_CURRENT_BINARY_DIR}/${map_file}.symbols)
 file(WRITE ${map_file} "${map}\n")
 
+# Only the copies define the runtime's symbol versions, but auditwheel takes any of the usual names for a demand on the
+# host. Each new name has the ELF hash of the old one, so the tables stay valid. The unwinder's versions, which are
+# older than GCC 8, do come from the host.
+set(rename_versions -e "s/GLIBCXX_3\\.4/GKYBCXX_3.4/g" -e "s/CXXABI_1\\.3/CXWQBI_1.3/g"
+                    -e "s/GCC_(([89]|[1-9][0-9])\\.0\\.0)/FSC_\\1/g")
+
 function(patch file rpath)
+  run(_ sed -i -E ${rename_versions} ${file})
   run(_ ${PATCHELF} --rename-dynamic-symbols ${map_file} ${file})
   run(_ ${PATCHELF} ${replacements} ${file})
   run(_ ${PATCHELF} --set-rpath ${rpath} ${ARGN} ${file})

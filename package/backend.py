@@ -86,5 +86,6 @@ def build_wheel(
             if not prefix:
                 lines = build_requirements().partition("dependencies:")[2].splitlines()
                 packages = [line.split()[1].partition("=nompi")[0] for line in lines if line.startswith("  - ")]
+                packages = [package for package in packages if not package.startswith("sysroot")]
                 print(ADVICE.format(", ".join(packages)), file=sys.stderr)
             raise

@@ -11,6 +11,7 @@ build:
   script:
     # Compiles each file alone, and so finds a missing include.
     - cmake -S . -B "$SRC_DIR/build-conda" -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_UNITY_BUILD=OFF
+      -DH5JET_REQUIRE_LICENSES=ON
     - cmake --build "$SRC_DIR/build-conda" --parallel "$CPU_COUNT"
     - cmake --install "$SRC_DIR/build-conda"
     - cp -r python/h5jet "$SP_DIR/"
@@ -54,5 +55,8 @@ tests:
 
 about:
   summary: Parallel chunk I/O for unchanged HDF5 programs
-  license: Apache-2.0
-  license_file: LICENSE
+  license: Apache-2.0 AND BSD-2-Clause AND BSD-3-Clause AND MIT AND GPL-3.0-only WITH GCC-exception-3.1
+  license_file:
+    - LICENSE
+    - package/THIRD-PARTY.md
+    - build-conda/licenses/

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from licenses import ROWS, check_expression, check_licenses
 from shell import ROOT, report, run
 
 from harness import BUILD, PLUGINS, tool
@@ -29,6 +30,26 @@ def test_installation_can_move(prefix, data_file, tmp_path):
     for binary in (prefix / "bin" / "h5jet", prefix / "lib" / "h5jet" / "libh5jet.so"):
         for library in re.findall(r"=> (.*) \(", run("ldd", binary).stdout):
             assert SYSTEM.search(library) or library.startswith(str(prefix)), library
+
+
+def test_installation_carries_licenses(prefix):
+    check_licenses(prefix)
+
+
+def test_missing_license_is_reported_and_can_be_supplied(tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "THIRD-PARTY.md").write_text("| absent | Absent | compiled in | MIT |\n")
+    (tmp_path / "LICENSE").touch()
+    script = f'cmake_minimum_required(VERSION 3.25)\nproject(user NONE)\ninclude("{ROOT}/cmake/Licenses.cmake")\n'
+    (tmp_path / "CMakeLists.txt").write_text(script)
+    configure = [tool("cmake"), "-S", tmp_path, "-B", tmp_path / "build"]
+    assert "No licence text was found for: absent" in run(*configure).stderr
+    assert "No licence text was found for: absent" in run(*configure, "-DH5JET_REQUIRE_LICENSES=ON", status=1).stderr
+    (tmp_path / "texts" / "absent").mkdir(parents=True)
+    (tmp_path / "texts" / "absent" / "COPYING").write_text("terms")
+    run(*configure, f"-DH5JET_LICENSE_DIR={tmp_path / 'texts'}")
+    run(tool("cmake"), "--install", tmp_path / "build", "--prefix", tmp_path / "prefix")
+    assert (tmp_path / "prefix" / "share" / "licenses" / "h5jet" / "absent" / "COPYING").read_text() == "terms"
 
 
 def test_cmake_package(prefix, tmp_path):
@@ -79,4 +100,6 @@ def test_conda_recipe_keeps_up():
     recipe = (ROOT / "package" / "conda" / "recipe.yaml").read_text()
     libraries = (ROOT / "environment.yml").read_text().partition("# Libraries")[2].partition("# Tests")[0]
     assert set(re.findall(r"- ([\w-]+)", libraries)) <= set(re.findall(r"- ([\w-]+)", recipe))
+    assert {name.removesuffix("-devel") for name in re.findall(r"- ([\w-]+)", libraries)} <= {row[0] for row in ROWS}
+    check_expression(re.search(r"license: (.+)", recipe)[1])
     assert f'version: "{run(BUILD / "bin" / "h5jet", "--version").stdout.split()[1]}"' in recipe

@@ -1,12 +1,24 @@
 """The wheel that `make wheel` leaves, in a clean virtual environment with wheels from PyPI."""
 
+import importlib.metadata
+import platform
+import re
+
 import pytest
-from shell import ENVS, ROOT, check_main_job, make_venv, report, run
+from licenses import NOTICE, check_expression, check_licenses
+from shell import ENVS, PROGRAMS, ROOT, check_main_job, make_venv, report, run
+
+from harness import tool
 
 
 @pytest.fixture(scope="module")
-def venv(tmp_path_factory):
-    (wheel,) = (ROOT / "dist").glob("h5jet-*.whl")
+def wheel():
+    (path,) = (ROOT / "dist").glob("h5jet-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def venv(wheel, tmp_path_factory):
     return make_venv(tmp_path_factory.mktemp("venv"), wheel, "netCDF4", "tables")
 
 
@@ -17,6 +29,29 @@ def python(venv, data_file):
 
 def test_three_wheels_in_one_process(venv, tmp_path):
     assert len(check_main_job(venv, tmp_path)) == 3
+
+
+def test_rasterio_beside_the_three(wheel, tmp_path):
+    venv = make_venv(tmp_path / "venv", wheel, "netCDF4", "tables", "rasterio")
+    python, launch = venv / "bin" / "python", [venv / "bin" / "h5jet", "run", "--"]
+    run(*launch, python, PROGRAMS / "three_packages.py", "write", cwd=tmp_path)
+    for command in ([*launch, python, PROGRAMS / "rasters.py"], [python, PROGRAMS / "rasters.py", "enable"]):
+        served = report(*command, cwd=tmp_path)
+        assert served["reads_served"] >= 3 and served["writes_served"] > 0, served
+
+
+def test_tag_is_true(wheel):
+    assert wheel.name.endswith(f"-py3-none-manylinux_2_28_{platform.machine()}.whl")
+    shown = " ".join(run(tool("auditwheel"), "show", wheel).stdout.split())
+    assert int(re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)_', shown)[1]) <= 28
+
+
+def test_licenses_are_carried_and_named(venv):
+    (folder,) = venv.glob("lib/python*/site-packages/h5jet-*.dist-info")
+    check_licenses(folder.parent / "h5jet")
+    metadata = importlib.metadata.Distribution.at(folder).metadata
+    check_expression(metadata["License-Expression"])
+    assert NOTICE in [(folder / "licenses" / name).read_text() for name in metadata.get_all("License-File")]
 
 
 def test_command_passes_on_signals_and_variables(venv):

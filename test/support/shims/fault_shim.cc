@@ -69,6 +69,8 @@ std::atomic<long> bytes_written{0};
 std::array<Range, 32> watched;
 std::atomic<size_t> watched_count{0};
 
+bool on_main_thread() { return syscall(SYS_gettid) == getpid(); }
+
 bool is_overwrite(int descriptor, off_t end) {
   struct stat status{};
   return fstat(descriptor, &status) == 0 && end <= status.st_size;
@@ -91,7 +93,7 @@ void wait_for_pages(int descriptor, off_t offset, size_t size) {
     ready = std::max(ready, arrival);
   }
   if (ready == now) return;
-  if (gettid() == getpid() && is_request) ++requests_of_main_thread;
+  if (on_main_thread() && is_request) ++requests_of_main_thread;
   const long flying = reads_in_flight += is_request ? 1 : 0;
   for (long most = most_in_flight; most < flying;) most_in_flight.compare_exchange_weak(most, flying);
   usleep(ready - now);
@@ -171,7 +173,7 @@ EXPORT ssize_t pwrite(int descriptor, const void* data, size_t size, off_t offse
 EXPORT ssize_t pread(int descriptor, void* data, size_t size, off_t offset) {
   bytes_read += size;
   wait_for_pages(descriptor, offset, size);
-  if (!(spares_main_thread && gettid() == getpid()) && read_fault.is_due()) {
+  if (!(spares_main_thread && on_main_thread()) && read_fault.is_due()) {
     ++failures;
     while (read_error == kHang) pause();
     errno = read_error;
