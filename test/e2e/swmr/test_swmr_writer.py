@@ -154,7 +154,6 @@ def fail_a_write(rows, masked):
         return failed, sizes, visible()
 
 
-@pytest.mark.sanitize
 @pytest.mark.parametrize(("rows", "masked"), [(4, False), (8, False), (8, True)])
 def test_a_failed_write_is_repaired_without_a_padded_chunk(jet, rows, masked):
     run = jet.call(fail_a_write, rows, masked, env=faults.PRELOAD)
