@@ -14,11 +14,14 @@ struct Arguments {
   std::string dataset;
   std::string hdf5;                  // the library to use, if the user chose one
   std::vector<std::string> targets;  // libraries, programs or environments to examine
+  std::string json_file;             // where a profile goes, if anywhere
+  std::string html_file;
   bool cold = false;
   bool json = false;
 };
 
 int run_program(const Arguments& arguments);
+int profile_program(const Arguments& arguments);
 int print_environment(const Arguments& arguments);
 int try_file(const Arguments& arguments);
 int inspect_file(const Arguments& arguments);

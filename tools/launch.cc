@@ -71,13 +71,21 @@ Variables launch_variables(const std::string& program, const std::string& option
   return variables;
 }
 
+void switch_on(const std::string& program, const std::string& options) {
+  check_can_launch();
+  set_variables(launch_variables(program, options));
+}
+
+int become(const std::vector<std::string>& command) {
+  const int cause = execute(command);
+  warn("cannot run " + command[0] + ": " + error_text(cause));
+  return cause == ENOENT ? kNotFound : kCannotRun;
+}
+
 // The program takes this process's place, and so keeps its signals, its streams and its exit status.
 int run_program(const Arguments& arguments) {
-  check_can_launch();
-  set_variables(launch_variables(arguments.program[0], arguments.options));
-  const int cause = execute(arguments.program);
-  warn("cannot run " + arguments.program[0] + ": " + error_text(cause));
-  return cause == ENOENT ? kNotFound : kCannotRun;
+  switch_on(arguments.program[0], arguments.options);
+  return become(arguments.program);
 }
 
 int print_environment(const Arguments& arguments) {

@@ -11,7 +11,13 @@ namespace h5jet::tools {
 // The variables to set for `program`, which may be empty. `options` override those in H5JET_OPTIONS.
 Variables launch_variables(const std::string& program, const std::string& options);
 
-// The settings that the plugin would have under those variables.
+// Sets those variables in this process. Throws if h5jet cannot be switched on.
+void switch_on(const std::string& program, const std::string& options);
+
+// Replaces this process with a program. If it cannot, it says why, and returns the status that a shell would.
+int become(const std::vector<std::string>& command);
+
+// The settings that the plugin would have under the variables for these options.
 Settings plugin_settings(const std::string& options);
 
 // The connector that HDF5_VOL_CONNECTOR names, unless it is h5jet or native.

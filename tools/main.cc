@@ -43,7 +43,8 @@ int parse_and_run(int count, char** words) {
   int (*chosen)(const Arguments&) = nullptr;
   const auto add = [&](const char* name, const char* description, int (*function)(const Arguments&)) {
     CLI::App* command = app.add_subcommand(name, description)->callback([&chosen, function] { chosen = function; });
-    if (function != run_program) command->add_flag("--json", arguments.json, "Print one JSON object");
+    const bool runs_program = function == run_program || function == profile_program;
+    if (!runs_program) command->add_flag("--json", arguments.json, "Print one JSON object");
     return command;
   };
   const auto on_file = [&](CLI::App* command) {
@@ -56,6 +57,12 @@ int parse_and_run(int count, char** words) {
   CLI::App* run = add("run", "Run a program with h5jet", run_program)->prefix_command();
   run->usage("h5jet run [OPTIONS] -- PROGRAM [ARGUMENT ...]");
   add_settings(*run, arguments.options);
+
+  CLI::App* profiler = add("profile", "Run a program with h5jet, and say where its time went", profile_program);
+  profiler->prefix_command()->usage("h5jet profile [OPTIONS] -- PROGRAM [ARGUMENT ...]");
+  profiler->add_option("--json", arguments.json_file, "Also write the figures as JSON")->type_name("FILE");
+  profiler->add_option("--html", arguments.html_file, "Also write a page with charts")->type_name("FILE");
+  add_settings(*profiler, arguments.options);
 
   CLI::App* env = add("env", "Print the variables that switch h5jet on: eval \"$(h5jet env)\"", print_environment);
   env->add_option("--shell", arguments.shell, "The syntax")->check(CLI::IsMember({"sh", "csh", "fish"}));
@@ -74,11 +81,12 @@ int parse_and_run(int count, char** words) {
 
   // What follows -- is the program's, whatever it looks like.
   char** end = words + count;
-  if (count > 1 && std::string_view(words[1]) == "run") end = std::find(words, end, std::string_view("--"));
+  const std::string_view name = count > 1 ? words[1] : "";
+  if (name == "run" || name == "profile") end = std::find(words, end, std::string_view("--"));
   try {
     app.parse(static_cast<int>(end - words), words);
-    if (run->parsed()) {
-      arguments.program = run->remaining();
+    if (run->parsed() || profiler->parsed()) {
+      arguments.program = (run->parsed() ? run : profiler)->remaining();
       if (!arguments.program.empty() && arguments.program[0].starts_with('-')) {
         throw CLI::ValidationError(arguments.program[0], "no such option");
       }

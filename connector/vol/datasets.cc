@@ -2,6 +2,7 @@
 #include "connector/dataset/lifetime.h"
 #include "connector/dataset/transfer.h"
 #include "connector/vol/listings.h"
+#include "connector/vol/timers.h"
 
 namespace h5jet::vol {
 namespace {
@@ -22,7 +23,7 @@ herr_t transfer(Connector& c, const dataset::Call& call, const Native& native) {
     return 0;
   }
   count(reading ? Counter::reads_native : Counter::writes_native);
-  count(*refusal);
+  count_refusal(c, *refusal);
   if (!reading && c.driver) c.driver->adopt_holes(call.datasets[0]);
   const auto transfer = c.activity.enter_transfer();
   return native();

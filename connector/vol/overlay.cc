@@ -5,17 +5,18 @@
 #include <tuple>
 #include <utility>
 
+#include "base/profile_recorder.h"
 #include "base/settings.h"
 #include "base/stats.h"
 #include "connector/host/legacy.h"
 #include "connector/vol/callbacks.h"
+#include "connector/vol/timers.h"
 
 namespace h5jet::vol {
 namespace {
 
 constexpr const char* kName = "h5jet";
 constexpr H5VL_class_value_t kValue = 18506;  // no filter's identifier, which HDF5 1.10 would mistake it for
-constexpr std::size_t kMostLibraries = 8;
 
 // HDF5 passes a callback nothing that names its library, so each library gets callbacks of its own.
 std::array<std::atomic<Connector*>, kMostLibraries> connectors{};
@@ -120,7 +121,7 @@ template <auto Serve, auto Member, Counter NativeCalls, typename... Arguments>
 herr_t if_self_check_passed(Connector& c, Arguments... arguments) {
   if (c.library.capabilities.reads()) return Serve(c, arguments...);
   count(NativeCalls);
-  count(Reason::untested_hdf5);
+  count_refusal(c, Reason::untested_hdf5);
   return (c.native().dataset_cls.*Member)(arguments...);
 }
 
@@ -162,9 +163,11 @@ Connector* connector_for(void* handle) {
       library->serial = slot;
       auto made = std::make_unique<Connector>(handle, *library);
       made->overlay = make_overlay(*library);
+      const bool profiled = profile::is_on();
       if (connectors[slot].compare_exchange_strong(taken, made.get())) {
         // Registered after the fork gate's handler, so that it runs first, while the workers can still encode.
         if (slot == 0) pthread_atfork(commit_before_fork, nullptr, nullptr);
+        if (profiled) add_timers(*made, made->overlay, Through::kH5jet);
         return made.release();
       }
     }
@@ -177,8 +180,10 @@ Connector* connector_for(void* handle) {
 
 bool watch_native_connector(Connector& c) noexcept {
   H5VL_class_t* registered = c.library.registered_native();
-  if (registered != nullptr) replace_callbacks<Through::kNative>(*registered, c.library.serial);
-  return registered != nullptr;
+  if (registered == nullptr) return false;
+  replace_callbacks<Through::kNative>(*registered, c.library.serial);
+  if (has_timers(c)) add_timers(c, *registered, Through::kNative);
+  return true;
 }
 
 const H5VL_class_t* class_for_library_at(const void* address) noexcept {
