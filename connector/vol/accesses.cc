@@ -49,8 +49,10 @@ const Accesses::Known& Accesses::look_up(const host::NativeDataset& dataset) {
   const H5D_layout_t layout = h5.H5Pget_layout(dcpl.get());
   Coordinates chunk{};
   const int rank = layout == H5D_CHUNKED ? h5.H5Pget_chunk(dcpl.get(), H5S_MAX_RANK, chunk.data()) : 0;
+  // HDF5 would search the whole file for an anonymous dataset's name.
+  const std::string path = anonymous_.contains(dataset.pointer) ? "" : dataset.object().path();
   const profile::Dataset described{.file = profile::Name(dataset.object().file_name()),
-                                   .path = profile::Name(dataset.object().path()),
+                                   .path = profile::Name(path),
                                    .chunk = shape_from(rank, chunk),
                                    .element_size = h5.H5Tget_size(type.get()),
                                    .filtered = h5.H5Pget_nfilters(dcpl.get()) > 0};
@@ -78,10 +80,43 @@ void Accesses::record(const host::NativeDataset& dataset, hid_t memory_space, hi
       access.counts.bytes_decoded = decoded * known.dataset.chunk_bytes();
       access.counts.bytes_used = bytes;
     }
-    profile::record_access(known.dataset, access);
+    const auto anonymous = anonymous_.find(dataset.pointer);
+    if (counts.writes > 0 && anonymous != anonymous_.end() && !anonymous->second) {
+      anonymous->second = HeldWrite{known.dataset, access};
+    } else {
+      profile::record_access(known.dataset, access);
+    }
   } catch (const std::bad_alloc&) {
     forget_all();
   }
+}
+
+void Accesses::note_anonymous(void* dataset) noexcept {
+  try {
+    anonymous_.try_emplace(dataset);
+  } catch (const std::bad_alloc&) {
+    forget_all();
+  }
+}
+
+void Accesses::note_linked(const host::NativeDataset& object) noexcept {
+  const auto anonymous = anonymous_.find(object.pointer);
+  if (anonymous == anonymous_.end()) return;
+  try {
+    const host::ErrorStackGuard error_guard(object.library.h5);
+    if (anonymous->second) anonymous->second->dataset.path = profile::Name(object.object().path());
+  } catch (const std::bad_alloc&) {
+    forget_all();
+  }
+  forget(object.pointer);
+}
+
+void Accesses::forget(void* object) noexcept {
+  known_.erase(object);
+  const auto anonymous = anonymous_.extract(object);
+  if (anonymous.empty()) return;
+  const std::optional<HeldWrite>& held = anonymous.mapped();
+  if (held && held->generation == fork_generation()) profile::record_access(held->dataset, held->access);
 }
 
 }  // namespace h5jet::vol

@@ -110,6 +110,15 @@ Result time_call(TimedLibrary& timed, Result (*callback)(Arguments...), Argument
     }
     if constexpr (kSameMember<Member, &H5VL_dataset_class_t::close>) timed.accesses.forget(subject);
     if constexpr (std::is_pointer_v<Result>) timed.accesses.forget(result);
+    if constexpr (kSameMember<Member, &H5VL_dataset_class_t::create>) {
+      const char* name = std::get<2>(std::tuple(arguments...));
+      if (result != nullptr && name == nullptr) timed.accesses.note_anonymous(result);
+    }
+    if constexpr (kSameMember<Member, &H5VL_link_class_t::create>) {
+      const bool links_object = result >= 0 && subject->op_type == H5VL_LINK_CREATE_HARD &&
+                                subject->args.hard.curr_loc_params.type == H5VL_OBJECT_BY_SELF;
+      if (links_object) timed.accesses.note_linked({*timed.library, subject->args.hard.curr_obj});
+    }
     if ((reopens_datasets(arguments) || ...)) timed.accesses.forget_all();
     return result;
   }

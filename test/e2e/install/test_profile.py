@@ -47,11 +47,11 @@ def test_counts_cover_forked_spawned_and_killed_workers(folder):
     assert (x["reads"], x["writes"], x["bytes_read"], x["native_reasons"]) == (26, 0, 26 * ROW_BYTES, {})
     assert x["hits"] + x["misses"] == 26 and 2 <= x["misses"] <= 4
     assert x["bytes_decoded"] == (x["misses"] - x["revalidations"]) * 64 * ROW_BYTES
-    assert (plain["reads"], plain["writes"], plain["bytes_written"]) == (0, 2, 60)
-    assert plain["native_reasons"] == {"not_chunked": 2}
+    assert (plain["reads"], plain["writes"], plain["bytes_written"]) == (0, 3, 140)
+    assert plain["native_reasons"] == {"not_chunked": 3}
     assert sum(phase["share"] for phase in report["time"].values()) == pytest.approx(1, abs=1e-4)
     assert not report["advice"]
-    assert "Outside HDF5" in done.stderr and "2 not_chunked" in done.stderr
+    assert "Outside HDF5" in done.stderr and "3 not_chunked" in done.stderr
 
 
 def test_datasets_beyond_the_table_share_a_row_and_reads_in_an_iteration_count(folder):

@@ -38,7 +38,7 @@ if __name__ == "__main__":
             worker.join()
             print(worker.exitcode)
     with h5py.File("out.h5", "w") as file:
-        plain = file.create_dataset("group/plain", (4, 10), "i2")
+        plain = file.create_dataset("group/plain", data=[range(10)] * 4, dtype="i2")
         plain[0] = range(10)
         plain[1:3] = [range(10), range(10)]
     os.close(2)
