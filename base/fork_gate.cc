@@ -63,6 +63,18 @@ ForkGuard::ForkGuard() noexcept {
   if (guard_depth++ == 0) enter_gate();
 }
 
+// The ticket keeps fork waiting, so this thread may enter even though the gate is closed.
+ForkGuard::ForkGuard(Ticket /*ticket*/) noexcept {
+  ThreadRules::note_locked();
+  if (guard_depth++ == 0) gate.fetch_add(1);
+}
+
+ForkGuard::Ticket::Ticket() noexcept { gate.fetch_add(1); }
+
+ForkGuard::Ticket::~Ticket() {
+  if (valid_) gate.fetch_sub(1, std::memory_order_release);
+}
+
 ForkGuard::~ForkGuard() {
   ThreadRules::note_unlocked();
   if (--guard_depth == 0) gate.fetch_sub(1, std::memory_order_release);

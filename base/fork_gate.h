@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <utility>
 
 namespace h5jet {
 
@@ -11,7 +12,21 @@ namespace h5jet {
 // finds them all free. Guards nest. Never hold one across a call into HDF5.
 class ForkGuard {
  public:
+  // A guard for a thread that has yet to start. Starting allocates, and not every allocator's locks survive a fork.
+  // Make it while holding a guard, and hand it to the new thread's first.
+  class Ticket {
+   public:
+    Ticket() noexcept;
+    Ticket(Ticket&& other) noexcept : valid_(std::exchange(other.valid_, false)) {}
+    Ticket& operator=(Ticket&&) = delete;
+    ~Ticket();
+
+   private:
+    bool valid_ = true;
+  };
+
   ForkGuard() noexcept;
+  explicit ForkGuard(Ticket ticket) noexcept;
   ForkGuard(const ForkGuard&) = delete;
   ForkGuard& operator=(const ForkGuard&) = delete;
   ~ForkGuard();

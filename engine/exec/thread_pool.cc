@@ -116,7 +116,10 @@ void ThreadPool::spawn(const CpuSet& cpus) {
   try {
     const auto index = static_cast<unsigned>(threads_.size());
     if (index == 0 && uses_arena_ && may_use_tbb()) leave_tbb_before_exit();
-    threads_.emplace_back([this, index] {
+    threads_.emplace_back([this, index, ticket = ForkGuard::Ticket()]() mutable {
+      {
+        const ForkGuard started(std::move(ticket));
+      }
       if (index == 0 && uses_arena_) start_arena();
       work(index);
     });
