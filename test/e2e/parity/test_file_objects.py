@@ -12,6 +12,7 @@ class Remote(io.BytesIO):
             self.trouble()
         return super().readinto(buffer)
 def unreachable(): raise ConnectionError
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 remote = Remote()
 with h5py.File(remote, "w") as f:
     d = f.create_dataset("x", data=noise(1000, 100), chunks=(1, 100), compression=1)

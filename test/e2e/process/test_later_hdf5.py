@@ -199,7 +199,7 @@ def use_every_feature(path):
         ("H5Fget_obj_ids", (7, 0, {"untested_hdf5": 1})),
         ("H5Tget_ebias", (6, 1, {"conversion": 1})),
         ("H5Ssel_iter_close", (6, 1, {"selection": 1})),
-        ("H5Pget_data_transform", (5, 1, {"transfer_property": 2})),  # astype has a dxpl too
+        ("H5Pget_data_transform", (4, 1, {"transfer_property": 3})),  # astype and masks have a dxpl too
         ("H5allocate_memory", (6, 1, {"filter": 1})),
         ("H5Pget_fill_value", (6, 1, {"fill": 1})),
         ("H5get_libversion", (5, 0, {"filter": 1, "untested_hdf5": 2})),

@@ -29,8 +29,9 @@ STARTED, FLUSHED, ENDED, FIRST_READER_IN, SECOND_READER_IN = range(5)
 
 
 def rows():
-    """Noise, so that each append moves its chunk. HDF5 rewrites one of the same size in place, which tears reads."""
-    return np.random.default_rng(0).integers(FILL + 1, 2**63, (2 * APPENDS, WIDTH), "i8")
+    """Half noise, so that each append makes its chunk larger, but none is stored uncompressed. HDF5 rewrites a chunk of
+    the same size in place, which tears reads."""
+    return np.random.default_rng(0).integers(FILL + 1, 2**32, (2 * APPENDS, WIDTH), "i8")
 
 
 def board_in(folder):
