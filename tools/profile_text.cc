@@ -43,22 +43,6 @@ tools::Row table_row(std::string_view file, std::string_view path, const Counts&
           join(native, ", ")};
 }
 
-std::string aligned(const std::vector<tools::Row>& rows, std::string_view alignment) {
-  std::vector<std::size_t> widths(alignment.size());
-  for (const tools::Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
-  }
-  std::string text;
-  for (const tools::Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - width_of(row[i]), ' ');
-      text.append("  ").append(alignment[i] == 'r' ? padding + row[i] : row[i] + padding);
-    }
-    text.erase(text.find_last_not_of(' ') + 1).append("\n");
-  }
-  return text;
-}
-
 Json json_of(const Shape& shape) {
   return shape.rank == 0 ? Json() : Json(std::vector(shape.sizes.begin(), shape.sizes.begin() + shape.rank));
 }
@@ -154,9 +138,9 @@ std::string terminal_report(const Summary& summary, const std::vector<Advice>& a
   for (const TimeShare& share : time_shares(summary)) {
     shares.push_back({share.label, percent_text(share.fraction), time_text(share.time)});
   }
-  text += '\n' + aligned(shares, "lrr");
+  text += '\n' + tools::table_text(shares, "lrr", "  ") + '\n';
   if (const auto table = dataset_table(summary, kMostRows); table.size() > 1)
-    text += '\n' + aligned(table, kTableAlignment);
+    text += '\n' + tools::table_text(table, kTableAlignment, "  ") + '\n';
   if (const auto lines = reason_lines(summary); !lines.empty()) text += "\n  " + join(lines, "\n  ") + '\n';
   for (const Advice& piece : advice) {
     text += "\nAdvice: " + piece.text + '\n';
