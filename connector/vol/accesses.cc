@@ -1,6 +1,7 @@
 #include "connector/vol/accesses.h"
 
 #include <algorithm>
+#include <string>
 
 #include "connector/host/errors.h"
 
@@ -39,24 +40,54 @@ void locate_selection(const host::Api& h5, hid_t space, std::uint64_t elements, 
   access.fills_box = access.box.elements() == elements;
 }
 
+// HDF5 knows no path for a dataset that is anonymous, deleted or reached by a reference. Asked for one, it searches the
+// whole file, which is slow, and under MPI can be a collective call. Such a dataset is named by its address instead.
+std::string path_without_search(const host::NativeDataset& dataset) {
+  // The first members of H5D_t.
+  struct Opened {
+    const void* file;
+    haddr_t address;
+    bool holds_file;
+    const void* full_path;
+    const void* user_path;
+  };
+  const host::Library& library = dataset.library;
+  if (!library.capabilities.private_structures) return library.h5.parallel ? "" : dataset.object().path();
+  const Opened& opened = *static_cast<const Opened*>(dataset.pointer);
+  return opened.user_path != nullptr ? dataset.object().path() : '#' + std::to_string(opened.address);
+}
+
+bool may_use_mpi(const host::NativeDataset& dataset) {
+  if (!dataset.library.h5.parallel) return false;
+  const host::NativeFile file = dataset.file();
+  return file.pointer == nullptr || file.has_mpi_atomicity();
+}
+
 }  // namespace
 
 const Accesses::Known& Accesses::look_up(const host::NativeDataset& dataset) {
   if (const auto found = known_.find(dataset.pointer); found != known_.end()) return found->second;
   const host::Api& h5 = dataset.library.h5;
-  const host::Id dcpl(h5, dataset.copy_dcpl());
   const host::Id type(h5, dataset.type());
-  const H5D_layout_t layout = h5.H5Pget_layout(dcpl.get());
-  Coordinates chunk{};
-  const int rank = layout == H5D_CHUNKED ? h5.H5Pget_chunk(dcpl.get(), H5S_MAX_RANK, chunk.data()) : 0;
-  // HDF5 would search the whole file for an anonymous dataset's name.
-  const std::string path = anonymous_.contains(dataset.pointer) ? "" : dataset.object().path();
-  const profile::Dataset described{.file = profile::Name(dataset.object().file_name()),
-                                   .path = profile::Name(path),
-                                   .chunk = shape_from(rank, chunk),
-                                   .element_size = h5.H5Tget_size(type.get()),
-                                   .filtered = h5.H5Pget_nfilters(dcpl.get()) > 0};
-  return known_[dataset.pointer] = {described, layout == H5D_VIRTUAL};
+  Known known{.dataset = {.file = profile::Name(dataset.object().file_name()),
+                          .path = profile::Name(path_without_search(dataset)),
+                          .element_size = h5.H5Tget_size(type.get())}};
+
+  // Copying the creation list is the last resort: it is slow, and under MPI can be a collective call.
+  const hid_t borrowed = dataset.borrowed_dcpl();
+  const bool is_chunked = borrowed >= 0 && h5.H5Pget_layout(borrowed) == H5D_CHUNKED;
+  const bool unsure = !is_chunked && !dataset.contiguous_offset();
+  const host::Id copy(h5, unsure && !may_use_mpi(dataset) ? dataset.copy_dcpl() : H5I_INVALID_HID);
+  const H5D_layout_t copied_layout = copy ? h5.H5Pget_layout(copy.get()) : H5D_LAYOUT_ERROR;
+  known.may_be_virtual = unsure && (!copy || copied_layout == H5D_VIRTUAL);
+  if (is_chunked || copied_layout == H5D_CHUNKED) {
+    const hid_t dcpl = is_chunked ? borrowed : copy.get();
+    Coordinates chunk{};
+    const int rank = h5.H5Pget_chunk(dcpl, H5S_MAX_RANK, chunk.data());
+    known.dataset.chunk = shape_from(rank, chunk);
+    known.dataset.filtered = h5.H5Pget_nfilters(dcpl) > 0;
+  }
+  return known_[dataset.pointer] = known;
 }
 
 void Accesses::record(const host::NativeDataset& dataset, hid_t memory_space, hid_t file_space,
@@ -66,7 +97,7 @@ void Accesses::record(const host::NativeDataset& dataset, hid_t memory_space, hi
   try {
     const Known& known = look_up(dataset);
     // Asking a virtual dataset for its dataspace can change its extent.
-    const host::Id whole(h5, file_space == H5S_ALL && !known.is_virtual ? dataset.space() : H5I_INVALID_HID);
+    const host::Id whole(h5, file_space == H5S_ALL && !known.may_be_virtual ? dataset.space() : H5I_INVALID_HID);
     const hid_t space = whole ? whole.get() : file_space;
     const std::uint64_t elements = selected_in(h5, is_dataspace(space) ? space : memory_space);
     profile::Access access{.counts = counts};
@@ -104,7 +135,7 @@ void Accesses::note_linked(const host::NativeDataset& object) noexcept {
   if (anonymous == anonymous_.end()) return;
   try {
     const host::ErrorStackGuard error_guard(object.library.h5);
-    if (anonymous->second) anonymous->second->dataset.path = profile::Name(object.object().path());
+    if (anonymous->second) anonymous->second->dataset.path = profile::Name(path_without_search(object));
   } catch (const std::bad_alloc&) {
     forget_all();
   }

@@ -10,7 +10,7 @@
 
 namespace h5jet::vol {
 
-// For one HDF5 library. It asks HDF5 about each open dataset once.
+// For one HDF5 library. It asks HDF5 about each open dataset once, and only what needs no access to the file.
 class Accesses {
  public:
   // After a call that succeeded. `counts` has what was measured around it, and lacks the bytes.
@@ -28,7 +28,7 @@ class Accesses {
  private:
   struct Known {
     profile::Dataset dataset;
-    bool is_virtual = false;
+    bool may_be_virtual = false;
   };
 
   struct HeldWrite {

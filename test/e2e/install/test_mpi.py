@@ -91,17 +91,17 @@ class Job:
         return found
 
 
-def run_job(folder, command, options=None):
-    """Runs on stock HDF5 if `options` is None, and else through h5jet."""
+def run_job(folder, command, options=None, *, profile=False):
+    """Runs on stock HDF5 if `options` is None, and else through h5jet. A profile goes to profile.json."""
     reports = folder / "stats"
     reports.mkdir(parents=True)
     make_inputs(folder)
     launcher, settings = [], MPI_SETTINGS
     if options is not None:
-        launcher = [H5JET, "run", "--"]
+        launcher = [H5JET, "profile", "--json=profile.json", "--"] if profile else [H5JET, "run", "--"]
         settings = settings | {"H5JET_OPTIONS": ",".join(filter(None, [f"stats={reports}/%p", options]))}
     done = run(*launcher, *MPIEXEC, *command, cwd=folder, env=settings, timeout=120)
-    assert done.stderr == ""
+    assert done.stderr.startswith("\nh5jet profile:") if profile else done.stderr == ""
     logs = [(folder / f"rank-{rank}.log").read_text().splitlines() for rank in (0, 1)]
     return Job(folder, logs, [json.loads(path.read_text()) for path in reports.iterdir()])
 
@@ -164,6 +164,26 @@ def test_one_rank_alone(programs, tmp_path, access, metadata):
     else:
         assert (job.total("reads_served"), job.total("reads_native")) == (0, len(reads))
         assert job.reasons.keys() == {"mpi"}
+
+
+@pytest.mark.parametrize("metadata", ["independent", "collective"])
+@pytest.mark.parametrize("access", ["read_only", "writable"])
+def test_profile_of_one_rank_alone(programs, tmp_path, access, metadata):
+    cases = [case for case in lone_cases(access, metadata) if case.split()[3] in (*READS, "write")]
+    cases += [f"{rank} nameless {dataset} read" for dataset in LAYOUTS for rank in (0, 1)]
+    command = [programs / "lone_calls", access, metadata, *cases]
+    job = run_job(tmp_path / "h5jet", command, "", profile=True)
+    assert_as_on_stock(job, run_job(tmp_path / "stock", command))
+
+    found = json.loads((job.folder / "profile.json").read_text())
+    rows = {row["path"]: row for row in found["datasets"] if row["file"] == "shared.h5"}
+    assert found["processes"] == 2
+    succeeded = [
+        line.split()[3] for rank in (0, 1) for line in job.logs[rank] if line[0] == str(rank) and "= -1" not in line
+    ]
+    assert sum(row["reads"] for row in found["datasets"]) == sum(call in READS for call in succeeded)
+    assert rows["/compressed"]["chunks"] == [CHUNK]
+    assert [row["bytes_read"] for path, row in rows.items() if path.startswith("#")] == [2 * 4 * LENGTH] * len(LAYOUTS)
 
 
 @pytest.mark.parametrize(("metadata", "rank"), [("independent", 0), ("collective", 1)])

@@ -64,6 +64,37 @@ def test_datasets_beyond_the_table_share_a_row_and_reads_in_an_iteration_count(f
     assert report["other_datasets"]["reads"] == 10
 
 
+def test_a_dataset_without_a_known_path_goes_by_its_address(folder):
+    code = """import h5py
+file = h5py.File("data.h5", "r+")
+file["group/y"], file["deleted"] = [1, 2], [1, 2, 3]
+for x in file[file["x"].ref], file[file["group"].ref]["y"], file.pop("deleted"):
+    x[:], x[:]
+    print(f"#{h5py.h5o.get_info(x.id).addr}")
+"""
+    report, done = profile(folder, "-c", code)
+    assert {row["path"]: row["reads"] for row in report["datasets"] if row["reads"]} == dict.fromkeys(
+        done.stdout.split(), 2
+    )
+
+
+def test_a_program_that_closes_its_streams_is_covered(folder):
+    code = """import ctypes, os, h5py
+libc = ctypes.CDLL(None)
+libc.fclose(ctypes.c_void_p.in_dll(libc, "stderr"))
+os.closerange(0, 1024)
+with h5py.File("new.h5", "w") as new:
+    x = h5py.File("data.h5")["x"]
+    os.closerange(8, 1024)
+    new["y"] = x[0] + x[1]
+"""
+    report, done = profile(folder, "-c", code)
+    assert {row["path"]: (row["reads"], row["writes"]) for row in report["datasets"]} == {"/x": (2, 0), "/y": (0, 1)}
+    assert "Outside HDF5" in done.stderr
+    with h5py.File(folder / "new.h5") as file:
+        assert list(file["y"]) == [2] * 1024
+
+
 def test_advice_on_the_budget_ends_once_it_is_followed(folder):
     code = "x = h5py.File(name)['x']\nfor _ in range(8): x[:]"
     advice = advice_for(folder, code, "--budget=2MiB")

@@ -5,6 +5,7 @@
 // The second word says how metadata is read. A case is "RANK MOMENT DATASET CALL", and its moment is one of:
 //   opened    all ranks have opened the dataset
 //   flushed   they have also flushed the file, after which HDF5 broadcasts each piece of metadata anew
+//   nameless  as flushed, but they have opened it as a reference would, so HDF5 does not know its path
 //   unopened  the lone rank opens the dataset itself
 // Each case logs the call's answer, which is negative if the call fails.
 #include <map>
@@ -103,6 +104,13 @@ const std::map<std::string, long (*)(hid_t)> kCalls{
 };
 // clang-format on
 
+hid_t open_dataset(hid_t file, const std::string& path, bool by_token) {
+  if (!by_token) return MUST(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
+  H5O_info2_t info{};
+  MUST(H5Oget_info_by_name3(file, path.c_str(), &info, H5O_INFO_BASIC, H5P_DEFAULT));
+  return MUST(H5Oopen_by_token(file, info.token));
+}
+
 void run_case(const std::string& text, bool writable, bool collective_metadata) {
   int lone_rank = 0;
   std::string moment;
@@ -112,8 +120,8 @@ void run_case(const std::string& text, bool writable, bool collective_metadata) 
 
   const hid_t file = open_shared(writable, collective_metadata);
   const bool opens_alone = moment == "unopened";
-  const hid_t shared = opens_alone ? H5I_INVALID_HID : MUST(H5Dopen2(file, path.c_str(), H5P_DEFAULT));
-  if (moment == "flushed") MUST(H5Fflush(shared, H5F_SCOPE_LOCAL));
+  const hid_t shared = opens_alone ? H5I_INVALID_HID : open_dataset(file, path, moment == "nameless");
+  if (moment == "flushed" || moment == "nameless") MUST(H5Fflush(shared, H5F_SCOPE_LOCAL));
   long answer = 0;
   if (this_rank() == lone_rank) {
     work_alone(text);
