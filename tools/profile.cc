@@ -1,48 +1,17 @@
 // h5jet profile: runs a program with h5jet, and then says where its time went.
-#include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <stdexcept>
 
-#include "base/messages.h"
 #include "tools/commands.h"
 #include "tools/launch.h"
+#include "tools/paths.h"
+#include "tools/profile_file.h"
 #include "tools/profile_html.h"
 #include "tools/profile_text.h"
 #include "tools/supervise.h"
 
 namespace h5jet::tools {
 namespace {
-
-// Opened before the run, so that a wrong path does not waste it. An empty path stands for no file.
-class ReportFile {
- public:
-  explicit ReportFile(const std::string& path)
-      : path_(path), stream_(path.empty() ? nullptr : std::fopen(path.c_str(), "we")) {
-    if (!path.empty() && !stream_) throw std::runtime_error(failure());
-  }
-
-  // Warns and returns false if it fails.
-  bool write(const std::function<std::string()>& make_text) {
-    if (!stream_) return true;
-    const std::string text = make_text();
-    if (std::fwrite(text.data(), 1, text.size(), stream_.get()) == text.size() && std::fclose(stream_.release()) == 0) {
-      return true;
-    }
-    warn(failure());
-    return false;
-  }
-
- private:
-  struct Close {
-    void operator()(std::FILE* stream) const { std::fclose(stream); }
-  };
-
-  [[nodiscard]] std::string failure() const { return "cannot write " + path_ + ": " + error_text(errno); }
-
-  std::string path_;
-  std::unique_ptr<std::FILE, Close> stream_;
-};
 
 profile::Summary record_run(const std::vector<std::string>& command, int& wait_status) {
   profile::Folder folder;
@@ -55,8 +24,13 @@ profile::Summary record_run(const std::vector<std::string>& command, int& wait_s
 
 int profile_program(const Arguments& arguments) {
   switch_on(arguments.program[0], arguments.options);
-  ReportFile json(arguments.json_file);
-  ReportFile html(arguments.html_file);
+  profile::ReportFile json(arguments.json_file, {.extension = ".json", .beginning = R"({"seconds":)"});
+  profile::ReportFile html(arguments.html_file, {.extension = ".html", .beginning = "<!DOCTYPE html>"});
+  if (same_place(arguments.json_file, arguments.html_file)) {
+    throw std::runtime_error("--json and --html name the same file");
+  }
+  json.clear();
+  html.clear();
   int wait_status = 0;
   const profile::Summary summary = record_run(arguments.program, wait_status);
   const std::vector<profile::Advice> advice = profile::advise(summary);

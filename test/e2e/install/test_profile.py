@@ -178,6 +178,25 @@ def test_passes_signals_on():
         assert process.wait(timeout=60) == 5
 
 
+@pytest.mark.parametrize("option", ["--json", "--html"])
+def test_a_report_replaces_only_a_report(folder, option):
+    data = (folder / "data.h5").read_bytes()
+    done = run(H5JET, "profile", option, "data.h5", "echo", "ran", cwd=folder, status=1)
+    assert "will not replace data.h5" in done.stderr and not done.stdout
+    assert (folder / "data.h5").read_bytes() == data
+
+    for _ in range(2):
+        run(H5JET, "profile", option, "report", "--", "true", cwd=folder)
+    assert (folder / "report").read_text().count("</html>" if option == "--html" else '"advice"') == 1
+
+
+def test_a_refused_run_keeps_the_earlier_report(tmp_path):
+    (tmp_path / "p.json").write_text("earlier")
+    run(H5JET, "profile", "--json=p.json", "--html=no/p.html", "--", "true", cwd=tmp_path, status=1)
+    assert (tmp_path / "p.json").read_text() == "earlier"
+    assert "same file" in run(H5JET, "profile", "--json=p", "--html=./p", "--", "true", cwd=tmp_path, status=1).stderr
+
+
 def test_bad_arguments_fail_before_the_run(tmp_path):
     assert "PROGRAM" in run(H5JET, "profile", status=2).stderr
     done = run(H5JET, "profile", "--html", tmp_path / "no" / "p.html", "--", "echo", "ran", status=1)
