@@ -1,5 +1,6 @@
 #include "tools/supervise.h"
 
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ int supervise(const std::vector<std::string>& command, const std::function<void(
   const pid_t child = fork();
   if (child < 0) throw std::runtime_error("cannot start a process: " + error_text(errno));
   if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal to end a job that cannot be passed on
     std::signal(SIGCHLD, earlier_handler);
     sigprocmask(SIG_SETMASK, &earlier_mask, nullptr);
     _exit(become(command));

@@ -178,6 +178,14 @@ def test_passes_signals_on():
         assert process.wait(timeout=60) == 5
 
 
+def test_killing_the_command_ends_the_program(tmp_path):
+    command = [H5JET, "profile", "--", "sh", "-c", "echo ready; exec sleep 30"]
+    with subprocess.Popen(command, env=user_variables() | {"TMPDIR": str(tmp_path)}, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.kill()
+        process.communicate(timeout=20)  # until the program, too, has closed the pipe
+
+
 @pytest.mark.parametrize("option", ["--json", "--html"])
 def test_a_report_replaces_only_a_report(folder, option):
     data = (folder / "data.h5").read_bytes()
