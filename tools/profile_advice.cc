@@ -28,13 +28,21 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+// HDF5 also gets calls for the reason `budget` when their chunks fit, as for a read of very many strings.
+bool chunks_exceed_budget(const DatasetRow& row, std::uint64_t budget) {
+  constexpr std::uint64_t kLargestServed = INT32_MAX;  // under any budget
+  const std::uint64_t bytes = row.dataset.chunk_bytes();
+  return row.counts.native_calls[static_cast<std::size_t>(Reason::budget)] > 0 && bytes > budget / 4 &&
+         bytes <= kLargestServed;
+}
+
 std::optional<Advice> larger_budget(const Summary& summary) {
   std::uint64_t wanted = summary.thrashed_bytes + summary.thrashed_bytes / 4;
   std::string text = "A process decoded the same " + tools::size_text(summary.thrashed_bytes) +
                      " of chunks again and again, because its budget is " + tools::size_text(summary.thrashed_budget);
   for (const DatasetRow& row : summary.datasets) {
     const std::uint64_t needed = 8 * row.dataset.chunk_bytes();  // for a few chunks, and their buffers
-    if (row.counts.native_calls[static_cast<std::size_t>(Reason::budget)] == 0 || needed <= wanted) continue;
+    if (!chunks_exceed_budget(row, summary.smallest_budget) || needed <= wanted) continue;
     wanted = needed;
     text = "The chunks of " + subject(row.dataset) + " are too large for the budget, so HDF5 handled them";
   }
@@ -66,7 +74,7 @@ std::string repack_line(const Dataset& dataset, const Shape& chunk) {
   const std::string file(dataset.file.text());
   const std::string path(dataset.path.text());
   if (!dataset.file.is_whole() || !dataset.path.is_whole() || tools::printable(file + path) != file + path ||
-      path.empty() || path.find_first_of(":,") != std::string::npos) {
+      !path.starts_with('/') || path.find_first_of(":,") != std::string::npos) {
     return "";
   }
   const std::string input = file.starts_with('-') ? "./" + file : file;
@@ -97,7 +105,8 @@ std::optional<Advice> better_chunks(const DatasetRow& row) {
 std::optional<Advice> fewer_calls(const DatasetRow& row) {
   constexpr std::uint64_t kMany = 1000;
   const Counts& counts = row.counts;
-  if (counts.one_element_calls < kMany || 2 * counts.one_element_calls < counts.reads + counts.writes)
+  const bool has_slices = row.extent.elements() > 1;
+  if (!has_slices || counts.one_element_calls < kMany || 2 * counts.one_element_calls < counts.reads + counts.writes)
     return std::nullopt;
   return Advice{"one_element_calls",
                 std::to_string(counts.one_element_calls) + " calls on " + subject(row.dataset) +

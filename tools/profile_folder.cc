@@ -73,6 +73,7 @@ class Merger {
     summary_.other_datasets += header.other_datasets;
     for (const DatasetRow& row : std::span(record.datasets.data(), header.dataset_count)) add(row);
     for (const FileRow& file : std::span(header.files.data(), header.file_count)) add(file);
+    if (header.dataset_count > 0) summary_.smallest_budget = std::min(summary_.smallest_budget, header.budget);
     note_thrashing(record, summary_);
   }
 

@@ -23,6 +23,7 @@ struct Summary {
   std::vector<DatasetRow> datasets;  // the slowest first
   Counts other_datasets;
   std::vector<FileSummary> files;
+  std::uint64_t smallest_budget = UINT64_MAX;  // of the processes that read or wrote
 
   // Of the process with the largest set of chunks that it decoded again and again because they exceed its budget.
   std::uint64_t thrashed_bytes = 0;

@@ -103,6 +103,28 @@ def test_advice_on_the_budget_ends_once_it_is_followed(folder):
     assert not advice_for(folder, "h5py.File(name)['x'][:]", "--budget=2MiB")
 
 
+def test_advice_on_a_chunk_too_large_for_the_budget_ends_once_it_is_followed(folder):
+    with h5py.File(folder / "large.h5", "w") as file:
+        file.create_dataset("x", data=np.ones((1024, 1024), "f4"), chunks=(1024, 1024), compression="gzip")
+    code = "h5py.File(name)['x'][0]"
+    advice = advice_for(folder, code, "--budget=2MiB", name="large.h5")
+    assert list(advice) == ["budget"] and "/x in large.h5 are too large" in advice["budget"]["text"]
+    assert not advice_for(folder, code, *shlex.split(advice["budget"]["command"])[2:4], name="large.h5")
+    assert json.loads((folder / "p.json").read_text())["datasets"][0]["native_reasons"] == {}
+
+
+def test_small_chunks_are_not_blamed_when_a_read_exceeds_the_budget(folder):
+    with h5py.File(folder / "data.h5", "w") as file:
+        file.create_dataset("x", data=["a"] * 50000, chunks=(64,), compression="gzip")
+    report, _ = profile(folder, "-c", "import h5py; h5py.File('data.h5')['x'][:]", options=["--budget=64KiB"])
+    assert report["datasets"][0]["native_reasons"] == {"budget": 1}
+    assert not report["advice"]
+
+
+def test_no_advice_to_slice_a_scalar(folder):
+    assert not advice_for(folder, "x = h5py.File(name, 'w').create_dataset('x', data=1)\nfor _ in range(1000): x[()]")
+
+
 def test_advice_on_chunks_ends_once_it_is_followed(folder):
     code = "x = h5py.File(name)['x']\nfor column in range(0, 1024, 64): x[:, column : column + 4]"
     command = shlex.split(advice_for(folder, code, "--budget=2MiB")["chunk_shape"]["command"])
