@@ -9,6 +9,7 @@
 #include "base/syntax.h"
 #include "base/text.h"
 #include "tools/commands.h"
+#include "tools/format.h"
 
 namespace h5jet::tools {
 namespace {
@@ -115,7 +116,7 @@ int main(int count, char** words) {
   try {
     return h5jet::tools::parse_and_run(count, words);
   } catch (const std::exception& error) {
-    h5jet::warn(error.what());
+    h5jet::warn(h5jet::tools::printable(error.what()));  // it may quote a name from a file
     return 1;
   }
 }

@@ -84,3 +84,9 @@ def test_try_tells_a_dataset_from_a_file(tmp_path):
     trials = report(H5JET, "try", "--json", "a.h5", "b.h5", "x", cwd=tmp_path)["files"]
     assert [(trial["file"], trial["dataset"]) for trial in trials] == [("a.h5", "x"), ("b.h5", "x")]
     assert run(H5JET, "space", "a.h5", "b.h5", cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["inspect", "try"])
+def test_the_name_of_a_lone_bad_file_stays_text(command, tmp_path):
+    (tmp_path / "a\x1b[2J.h5").touch()
+    assert run(H5JET, command, "a\x1b[2J.h5", cwd=tmp_path, status=1).stderr == "h5jet: a\\x1b[2J.h5 is empty\n"

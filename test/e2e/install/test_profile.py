@@ -183,6 +183,16 @@ def test_names_stay_text(folder):
     assert page.text.count(shown) == 3 and name in page.text  # and under the map
 
 
+def test_invalid_utf8_and_eight_bit_controls_stay_text(folder):
+    path = b"/\xff\xc2\x9b2J\xc2\xb5"
+    with h5py.File(folder / "data.h5", "w") as file:
+        file[path] = [1]
+    report, done = profile(folder, "-c", f"import h5py; h5py.File('data.h5')[{path!r}][:]", options=["--html=p.html"])
+    assert report["datasets"][0]["path"].encode(errors="surrogateescape") == path
+    shown = r"/\xff\xc2\x9b2Jµ"
+    assert shown in done.stderr and shown in (folder / "p.html").read_text()
+
+
 def test_keeps_the_status_and_streams_and_leaves_nothing(tmp_path):
     env = {"TMPDIR": tmp_path}
     done = run(H5JET, "profile", "--", "sh", "-c", "cat; exit 7", input="words", env=env, status=7)
