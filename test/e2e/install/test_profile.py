@@ -64,12 +64,65 @@ def test_datasets_beyond_the_table_share_a_row_and_reads_in_an_iteration_count(f
     assert report["other_datasets"]["reads"] == 10
 
 
+def test_a_dataset_without_a_known_path_goes_by_its_address(folder):
+    code = """import h5py
+file = h5py.File("data.h5", "r+")
+file["group/y"], file["deleted"] = [1, 2], [1, 2, 3]
+for x in file[file["x"].ref], file[file["group"].ref]["y"], file.pop("deleted"):
+    x[:], x[:]
+    print(f"#{h5py.h5o.get_info(x.id).addr}")
+"""
+    report, done = profile(folder, "-c", code)
+    assert {row["path"]: row["reads"] for row in report["datasets"] if row["reads"]} == dict.fromkeys(
+        done.stdout.split(), 2
+    )
+
+
+def test_a_program_that_closes_its_streams_is_covered(folder):
+    code = """import ctypes, os, h5py
+libc = ctypes.CDLL(None)
+libc.fclose(ctypes.c_void_p.in_dll(libc, "stderr"))
+os.closerange(0, 1024)
+with h5py.File("new.h5", "w") as new:
+    x = h5py.File("data.h5")["x"]
+    os.closerange(8, 1024)
+    new["y"] = x[0] + x[1]
+"""
+    report, done = profile(folder, "-c", code)
+    assert {row["path"]: (row["reads"], row["writes"]) for row in report["datasets"]} == {"/x": (2, 0), "/y": (0, 1)}
+    assert "Outside HDF5" in done.stderr
+    with h5py.File(folder / "new.h5") as file:
+        assert list(file["y"]) == [2] * 1024
+
+
 def test_advice_on_the_budget_ends_once_it_is_followed(folder):
     code = "x = h5py.File(name)['x']\nfor _ in range(8): x[:]"
     advice = advice_for(folder, code, "--budget=2MiB")
     assert list(advice) == ["budget"]
     assert not advice_for(folder, code, *shlex.split(advice["budget"]["command"])[2:4])
     assert not advice_for(folder, "h5py.File(name)['x'][:]", "--budget=2MiB")
+
+
+def test_advice_on_a_chunk_too_large_for_the_budget_ends_once_it_is_followed(folder):
+    with h5py.File(folder / "large.h5", "w") as file:
+        file.create_dataset("x", data=np.ones((1024, 1024), "f4"), chunks=(1024, 1024), compression="gzip")
+    code = "h5py.File(name)['x'][0]"
+    advice = advice_for(folder, code, "--budget=2MiB", name="large.h5")
+    assert list(advice) == ["budget"] and "/x in large.h5 are too large" in advice["budget"]["text"]
+    assert not advice_for(folder, code, *shlex.split(advice["budget"]["command"])[2:4], name="large.h5")
+    assert json.loads((folder / "p.json").read_text())["datasets"][0]["native_reasons"] == {}
+
+
+def test_small_chunks_are_not_blamed_when_a_read_exceeds_the_budget(folder):
+    with h5py.File(folder / "data.h5", "w") as file:
+        file.create_dataset("x", data=["a"] * 50000, chunks=(64,), compression="gzip")
+    report, _ = profile(folder, "-c", "import h5py; h5py.File('data.h5')['x'][:]", options=["--budget=64KiB"])
+    assert report["datasets"][0]["native_reasons"] == {"budget": 1}
+    assert not report["advice"]
+
+
+def test_no_advice_to_slice_a_scalar(folder):
+    assert not advice_for(folder, "x = h5py.File(name, 'w').create_dataset('x', data=1)\nfor _ in range(1000): x[()]")
 
 
 def test_advice_on_chunks_ends_once_it_is_followed(folder):
@@ -130,6 +183,16 @@ def test_names_stay_text(folder):
     assert page.text.count(shown) == 3 and name in page.text  # and under the map
 
 
+def test_invalid_utf8_and_eight_bit_controls_stay_text(folder):
+    path = b"/\xff\xc2\x9b2J\xc2\xb5"
+    with h5py.File(folder / "data.h5", "w") as file:
+        file[path] = [1]
+    report, done = profile(folder, "-c", f"import h5py; h5py.File('data.h5')[{path!r}][:]", options=["--html=p.html"])
+    assert report["datasets"][0]["path"].encode(errors="surrogateescape") == path
+    shown = r"/\xff\xc2\x9b2Jµ"
+    assert shown in done.stderr and shown in (folder / "p.html").read_text()
+
+
 def test_keeps_the_status_and_streams_and_leaves_nothing(tmp_path):
     env = {"TMPDIR": tmp_path}
     done = run(H5JET, "profile", "--", "sh", "-c", "cat; exit 7", input="words", env=env, status=7)
@@ -145,6 +208,33 @@ def test_passes_signals_on():
         assert process.stdout.readline() == b"ready\n"
         process.terminate()
         assert process.wait(timeout=60) == 5
+
+
+def test_killing_the_command_ends_the_program(tmp_path):
+    command = [H5JET, "profile", "--", "sh", "-c", "echo ready; exec sleep 30"]
+    with subprocess.Popen(command, env=user_variables() | {"TMPDIR": str(tmp_path)}, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.kill()
+        process.communicate(timeout=20)  # until the program, too, has closed the pipe
+
+
+@pytest.mark.parametrize("option", ["--json", "--html"])
+def test_a_report_replaces_only_a_report(folder, option):
+    data = (folder / "data.h5").read_bytes()
+    done = run(H5JET, "profile", option, "data.h5", "echo", "ran", cwd=folder, status=1)
+    assert "will not replace data.h5" in done.stderr and not done.stdout
+    assert (folder / "data.h5").read_bytes() == data
+
+    for _ in range(2):
+        run(H5JET, "profile", option, "report", "--", "true", cwd=folder)
+    assert (folder / "report").read_text().count("</html>" if option == "--html" else '"advice"') == 1
+
+
+def test_a_refused_run_keeps_the_earlier_report(tmp_path):
+    (tmp_path / "p.json").write_text("earlier")
+    run(H5JET, "profile", "--json=p.json", "--html=no/p.html", "--", "true", cwd=tmp_path, status=1)
+    assert (tmp_path / "p.json").read_text() == "earlier"
+    assert "same file" in run(H5JET, "profile", "--json=p", "--html=./p", "--", "true", cwd=tmp_path, status=1).stderr
 
 
 def test_bad_arguments_fail_before_the_run(tmp_path):
