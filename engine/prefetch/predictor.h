@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/prefetch/prefetch_queue.h"
+#include "engine/read/read.h"
 #include "layout/plan.h"
 
 namespace h5jet::engine {
@@ -11,7 +12,7 @@ struct ObservedRead {
   const layout::Grid& grid;
   const layout::Box& box;
   const layout::Plan& plan;
-  bool reached_new_chunk = false;  // one that the program had not used
+  const ReadTally& tally;
   float w0 = 0;
 };
 

@@ -11,10 +11,11 @@ bool RandomAccessPredictor::observe(Runtime& runtime, const ObservedRead& read, 
 
   cache::Quota& quota = runtime.cache().random_prefetch_quota();
   const std::size_t bytes = queue.array().chunk_bytes();
-  const bool pays = read.reached_new_chunk && (bytes >= kTaskBytes / 2 || queue.array().source().is_slow()) &&
-                    queue.is_possible(runtime);
+  const bool reached_new_chunk = read.tally.first_used > 0;
+  const bool pays =
+      reached_new_chunk && (bytes >= kTaskBytes / 2 || queue.array().source().is_slow()) && queue.is_possible(runtime);
   const unsigned due =
-      detector_.observe(read.grid.position_of(piece.chunk), read.reached_new_chunk, pays ? quota.limit() / bytes : 0);
+      detector_.observe(read.grid.position_of(piece.chunk), reached_new_chunk, pays ? quota.limit() / bytes : 0);
   if (due == 0) return false;
 
   std::vector<ChunkId> chunks;

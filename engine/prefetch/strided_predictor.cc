@@ -37,6 +37,9 @@ void StridedPredictor::advance(Runtime& runtime, const ObservedRead& read, Prefe
   const std::size_t per_task = std::max<std::size_t>(kTaskBytes / bytes, 1);
   const std::size_t busy = kPrefetchTasksPerThread * runtime.cpu_workers().threads() * per_task;
   const ByteSource& source = queue.array().source();
+  if (!source.is_slow() && read.tally.whole >= busy &&
+      !pace_.leaves_time(read.tally.whole * bytes, read.tally.start, std::chrono::steady_clock::now()))
+    return;
   const std::size_t ahead =
       source.is_slow() ? lookahead_.advance(read.plan.size(), source.latency(), std::chrono::steady_clock::now()) : 0;
   const std::size_t depth = std::min({std::max({busy, read.plan.size(), ahead}), kDeepest, quota.limit() / bytes});

@@ -3,6 +3,7 @@
 
 #include "cache/intrusive_list.h"
 #include "engine/prefetch/lookahead.h"
+#include "engine/prefetch/pace.h"
 #include "engine/prefetch/predictor.h"
 #include "engine/prefetch/stride_detector.h"
 
@@ -31,6 +32,7 @@ class StridedPredictor final : public Predictor {
   ActiveStrides& active_;
   StrideDetector detector_;
   Lookahead lookahead_;
+  Pace pace_;
 
   // These belong to `active_`.
   PrefetchQueue* listed_queue_ = nullptr;  // null while it is not listed

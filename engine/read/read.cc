@@ -108,7 +108,10 @@ std::optional<Reason> Locator::add_piece(bool may_keep) {
     h5jet::count(Counter::read_ahead_used);
     ++part_.tally.prefetched;
   }
-  if (prefetched || !hold.pin) ++part_.tally.first_used;
+  if (prefetched || !hold.pin) {
+    ++part_.tally.first_used;
+    if (piece_.whole) ++part_.tally.whole;
+  }
   if (!hold.pin || !hold.pin->is_current(array_.epoch())) return add_miss(std::move(hold), may_keep && !busy);
 
   cache::Entry& entry = *hold.pin;
@@ -231,6 +234,7 @@ std::optional<Reason> read(Runtime& runtime, std::span<ReadPart> parts) {
   if (parts.size() == 1 && parts[0].scatter.size() == 1 && read_from_memory(runtime, parts[0])) return std::nullopt;
   LoadQueue queue(runtime);
   for (ReadPart& part : parts) {
+    if (part.scatter.size() > 1) part.tally.start = std::chrono::steady_clock::now();
     if (const std::optional<Reason> refusal = Locator(runtime, queue, part).run()) return refusal;
   }
   return queue.finish_all() ? std::nullopt : std::optional(Reason::bad_chunk);

@@ -10,6 +10,7 @@
 // on any thread.
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <span>
 
@@ -22,8 +23,10 @@ namespace h5jet::engine {
 
 // What a read has told about an array's chunks, for prefetching.
 struct ReadTally {
-  std::size_t prefetched = 0;  // were found prefetched
-  std::size_t first_used = 0;  // were not in memory, or only through a prefetch
+  std::size_t prefetched = 0;                   // were found prefetched
+  std::size_t first_used = 0;                   // were not in memory, or only through a prefetch
+  std::size_t whole = 0;                        // of those, were read in full
+  std::chrono::steady_clock::time_point start;  // unset for a read of one piece
 };
 
 // One array's part of a read.

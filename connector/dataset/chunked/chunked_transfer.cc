@@ -115,7 +115,7 @@ std::optional<Reason> ChunkedIo::read(const Checked& checked, const layout::Plan
 void ChunkedIo::after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) {
   prefetcher_.note_read(tally);
   if (box != nullptr && settings().read_ahead)
-    prefetcher_.observe(context_.runtime(), {description_.grid, *box, plan, tally.first_used > 0, w0_});
+    prefetcher_.observe(context_.runtime(), {description_.grid, *box, plan, tally, w0_});
 }
 
 void ChunkedIo::prefetch(const layout::Box& box) noexcept {

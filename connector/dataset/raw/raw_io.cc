@@ -83,7 +83,7 @@ std::optional<Reason> RawIo::before_read(const layout::Plan& plan) {
 void RawIo::after_read(const engine::ReadTally& tally, const layout::Plan& plan, const layout::Box* box) {
   prefetcher_.note_read(tally);
   if (box != nullptr && settings().read_ahead)
-    prefetcher_.observe(context_.runtime(), {grid(), *box, plan, tally.first_used > 0, w0_});
+    prefetcher_.observe(context_.runtime(), {grid(), *box, plan, tally, w0_});
 }
 
 void RawIo::prefetch(const layout::Box& box) noexcept {

@@ -1,6 +1,7 @@
 """Prefetching follows strided or random access, and stops when there is neither."""
 
 import contextlib
+import time
 import zlib
 
 import h5py
@@ -48,6 +49,22 @@ def test_strided_reads_are_prefetched_along_any_axis(compare, tmp_path, axis, th
     chunks_read = 2 * len({index // thickness for index in indices})
     assert run.stats["read_ahead_used"] >= chunks_read // 2
     assert run.stats["read_ahead_started"] <= chunks_read
+
+
+def read_blocks_and_compute(path):
+    with h5py.File(path) as f:
+        x, sums = f["x"], []
+        for start in range(0, STEPS, 8):
+            sums.append(zlib.crc32(x[start : start + 8]))
+            time.sleep(0.005)
+        return sums
+
+
+def test_large_reads_are_prefetched_while_the_program_pauses(compare, tmp_path):
+    run = compare(read_blocks_and_compute, make_stack(tmp_path, 0), options="threads=2")
+    run.assert_reads_served(STEPS // 8)
+    if HAS_ADDRESS_TABLE:
+        assert run.stats["read_ahead_used"] >= STEPS
 
 
 def test_it_stops_when_strided_reads_turn_random(compare, tmp_path):
