@@ -254,6 +254,20 @@ NativeFile NativeDataset::file() const {
   return {.library = library, .pointer = library.probes.file_of(library, pointer)};
 }
 
+std::string NativeDataset::name() const {
+  // The first members of H5D_t.
+  struct Dataset {
+    const void* file;
+    haddr_t address;
+    bool holds_file;
+    const void* full_path;
+    const void* user_path;
+  };
+  if (!library.capabilities.private_structures) return library.h5.parallel ? "" : object().path();
+  const Dataset& dataset = *static_cast<const Dataset*>(pointer);
+  return dataset.user_path != nullptr ? object().path() : '#' + std::to_string(dataset.address);
+}
+
 hid_t NativeDataset::copy_dcpl() const {
   const OwnContext context(library.h5);  // copying the list converts its fill value
   return context ? dataset_property(*this, H5VL_DATASET_GET_DCPL) : H5I_INVALID_HID;

@@ -80,6 +80,9 @@ struct NativeDataset {
 
   [[nodiscard]] Object object() const { return {.library = library, .pointer = pointer, .type = H5I_DATASET}; }
   [[nodiscard]] NativeFile file() const;  // its pointer is null if `Probes::file_of` cannot find it
+  // Its path, or its address as in "#800" if it is anonymous, deleted or reached by a reference. Asked for the path of
+  // such a dataset, HDF5 searches the whole file, which is slow, and under MPI can be a collective call.
+  [[nodiscard]] std::string name() const;
   [[nodiscard]] hid_t copy_dcpl() const;
   // H5D_shared_t::dcpl_id, or a negative identifier. Do not change or close it, or ask it for the fill value. It is
   // complete only if its layout is H5D_CHUNKED. This saves H5Dget_create_plist, which costs half of a tiny read.

@@ -40,23 +40,6 @@ void locate_selection(const host::Api& h5, hid_t space, std::uint64_t elements, 
   access.fills_box = access.box.elements() == elements;
 }
 
-// HDF5 knows no path for a dataset that is anonymous, deleted or reached by a reference. Asked for one, it searches the
-// whole file, which is slow, and under MPI can be a collective call. Such a dataset is named by its address instead.
-std::string path_without_search(const host::NativeDataset& dataset) {
-  // The first members of H5D_t.
-  struct Opened {
-    const void* file;
-    haddr_t address;
-    bool holds_file;
-    const void* full_path;
-    const void* user_path;
-  };
-  const host::Library& library = dataset.library;
-  if (!library.capabilities.private_structures) return library.h5.parallel ? "" : dataset.object().path();
-  const Opened& opened = *static_cast<const Opened*>(dataset.pointer);
-  return opened.user_path != nullptr ? dataset.object().path() : '#' + std::to_string(opened.address);
-}
-
 bool may_use_mpi(const host::NativeDataset& dataset) {
   if (!dataset.library.h5.parallel) return false;
   const host::NativeFile file = dataset.file();
@@ -70,7 +53,7 @@ const Accesses::Known& Accesses::look_up(const host::NativeDataset& dataset) {
   const host::Api& h5 = dataset.library.h5;
   const host::Id type(h5, dataset.type());
   Known known{.dataset = {.file = profile::Name(dataset.object().file_name()),
-                          .path = profile::Name(path_without_search(dataset)),
+                          .path = profile::Name(dataset.name()),
                           .element_size = h5.H5Tget_size(type.get())}};
 
   // Copying the creation list is the last resort: it is slow, and under MPI can be a collective call.
@@ -135,7 +118,7 @@ void Accesses::note_linked(const host::NativeDataset& object) noexcept {
   if (anonymous == anonymous_.end()) return;
   try {
     const host::ErrorStackGuard error_guard(object.library.h5);
-    if (anonymous->second) anonymous->second->dataset.path = profile::Name(path_without_search(object));
+    if (anonymous->second) anonymous->second->dataset.path = profile::Name(object.name());
   } catch (const std::bad_alloc&) {
     forget_all();
   }
