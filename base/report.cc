@@ -41,7 +41,7 @@ bool write_file(const std::string& path, const std::string& text) {
 
 void write_report(const std::string& report, std::string_view destination, bool forked) {
   if (destination == "stderr") {
-    static_cast<void>(std::fputs(report.c_str(), stderr));
+    print_on_stderr("", report, "");
     return;
   }
   const Target target = expand(destination);

@@ -9,6 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+
 from twins import GZIP, waves
 
 Result = list[Any]

@@ -20,6 +20,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+
 from app_jobs import JOBS, MAKERS
 
 RESULT = Path("result.pickle")

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cstdio>
 
 #include "base/exit_status.h"
+#include "base/messages.h"
 #include "connector/dataset/commit.h"
 #include "connector/dataset/forking.h"
 #include "connector/dataset/lifetime.h"
@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMostClosed = 1024;
 
 void report_loss(const char* cause) noexcept {
-  (void)std::fprintf(stderr, "%s; the file is closed without those writes\n", cause);
+  print_on_stderr("", cause, "; the file is closed without those writes\n");
   fail_at_exit();
 }
 
@@ -127,8 +127,8 @@ bool before_file_close(Context& context, void* file) {
 
 void after_failed_close(Context& context) noexcept {
   if (!context.is_closing()) return;
-  (void)std::fprintf(stderr, "h5jet: HDF5 could not store a file's last writes at exit: %s\n",
-                     host::innermost_error(context.h5()));
+  print_on_stderr("h5jet: HDF5 could not store a file's last writes at exit: ", host::innermost_error(context.h5()),
+                  "\n");
   fail_at_exit();
 }
 

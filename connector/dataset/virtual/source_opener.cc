@@ -1,8 +1,7 @@
 #include "connector/dataset/virtual/source_opener.h"
 
-#include <cstdio>
-
 #include "base/exit_status.h"
+#include "base/messages.h"
 #include "connector/dataset/lifetime.h"
 #include "connector/host/errors.h"
 
@@ -65,8 +64,8 @@ void SourceOpener::close(void* handle) noexcept {
     forget_handle(context_, handle);
   }
   if (context_.native(handle).close() || !written) return;
-  (void)std::fprintf(stderr, "h5jet: HDF5 could not store the last writes to a source of a virtual dataset: %s\n",
-                     host::innermost_error(context_.h5()));
+  print_on_stderr("h5jet: HDF5 could not store the last writes to a source of a virtual dataset: ",
+                  host::innermost_error(context_.h5()), "\n");
   fail_at_exit();
 }
 

@@ -75,6 +75,18 @@ def test_statistics_go_to_stderr_on_request_and_nowhere_otherwise(jet, path):
     assert (quiet.stdout, quiet.stderr, os.listdir(jet.folder)) == ("", "", [])
 
 
+def exit_with_a_data_file_in_place_of_stderr(path):
+    read_file(path)
+    os.close(2)
+    assert os.open(path, os.O_RDWR) == 2
+
+
+def test_nothing_is_printed_into_a_file_that_took_the_place_of_stderr(jet, path):
+    before = path.read_bytes()
+    jet.call(exit_with_a_data_file_in_place_of_stderr, path, options="stats=stderr")
+    assert path.read_bytes() == before
+
+
 def count_threads(path):
     before = len(os.listdir("/proc/self/task"))
     read_file(path)
