@@ -190,7 +190,7 @@ def row(*cells: object) -> None:
 
 def sizes(args: argparse.Namespace, misses: list[float]) -> None:
     print("File size / blocks on disk, over the live data")
-    row("", "stock", "persist", "h5repack", "h5jet", "size/persist", "blocks/repack", *WITHOUT)
+    row("", "stock", "persist", "h5repack", "h5jet", "its seeds", "size/persist", "blocks/repack", *WITHOUT)
     for pattern in args.patterns:
         seeds = range(args.seeds)
         stock, persist = ([run(args, pattern, seed, None, mode) for seed in seeds] for mode in ("", "persist"))
@@ -208,7 +208,9 @@ def sizes(args: argparse.Namespace, misses: list[float]) -> None:
         repacked = mean(result.repacked / result.live for result in stock)
         over_persist = judged(size(jet) / size(persist), SIZE_TARGET, misses)
         over_repacked = judged(mean(result.blocks / result.repacked for result in jet), BLOCKS_TARGET, misses)
-        row(pattern, size(stock), size(persist), repacked, both(jet), over_persist, over_repacked, *map(both, others))
+        each = sorted(size([result]) for result in jet)
+        figures = both(jet), f"{each[0]:.2f}-{each[-1]:.2f}", over_persist, over_repacked
+        row(pattern, size(stock), size(persist), repacked, *figures, *map(both, others))
 
 
 def take_turn(args: argparse.Namespace, pattern: str, contenders: list[Contender], seed: int) -> list[Result]:

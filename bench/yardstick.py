@@ -322,6 +322,7 @@ def compare(name: str, folder: Path, plugins: Path | None, runs: int) -> bool:
             ratio = best[rival] / best["h5jet"]
             row += f"{ratio:6.2f}x {rival} (target {target})  "
             faults += [f"SHORT of {rival}"] * (ratio < target)
+        row += f"spread {max(r['h5jet']['seconds'] for r in rounds) / best['h5jet']:.2f}  "
         faults += ["LARGER FILE"] * (
             rounds[0]["h5jet"].get("bytes", 0) > SIZE_SLACK * rounds[0]["stock"].get("bytes", 0)
         )
