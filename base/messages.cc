@@ -34,9 +34,9 @@ std::string error_text(int code) { return std::generic_category().message(code);
 
 void print_on_stderr(std::string_view before, std::string_view text, std::string_view after) noexcept {
   if (stderr_may_be_data()) return;
-  const auto length = [](std::string_view part) { return static_cast<int>(part.size()); };
-  static_cast<void>(std::fprintf(stderr, "%.*s%.*s%.*s", length(before), before.data(), length(text), text.data(),
-                                 length(after), after.data()));
+  static_cast<void>(std::fprintf(stderr, "%.*s%.*s%.*s", static_cast<int>(before.size()), before.data(),
+                                 static_cast<int>(text.size()), text.data(), static_cast<int>(after.size()),
+                                 after.data()));
 }
 
 void warn(std::string_view message) noexcept { print_on_stderr("h5jet: ", message, "\n"); }
