@@ -1,5 +1,6 @@
 #include "base/stats.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -90,6 +91,8 @@ TEST(Report, GoesToStderrOrWarnsThere) {
   const ScratchFolder folder;
   const std::string path = folder.path() + "/absent/stats";
   testing::internal::CaptureStderr();
+  // The capture is open for update, like a data file, which h5jet never prints into. A log is open for appending.
+  ASSERT_EQ(fcntl(STDERR_FILENO, F_SETFL, O_APPEND), 0);
   write_report("{}\n", "stderr", false);
   write_report("{}\n", path, false);
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
