@@ -76,6 +76,8 @@ class DatasetIo {
 
   // A link is about to be deleted or moved, in any file. Called only while a virtual dataset may be open.
   virtual void before_link_change() noexcept {}
+  // The same for a mount or an unmount, which changes what names mean in read-only files too.
+  virtual void before_mount_change() noexcept {}
 
   // Its last handle is closing. True if this object is worth keeping for the next open.
   virtual bool closed() noexcept { return true; }

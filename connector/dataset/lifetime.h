@@ -24,6 +24,7 @@ void after_direct_write(Context& context, void* dataset, const host::DirectWrite
 void before_link_change(Context& context);
 
 void before_mount(Context& context, const host::Object& parent, void* child);
+void before_unmount(Context& context);
 
 // These throw to refuse a close, once, when writes cannot be stored: the file is then flushed and stays open. The
 // dataset's next close tries again. If that fails too, the writes are given up: h5jet says so on stderr, and the

@@ -5,6 +5,16 @@
 #include "connector/host/errors.h"
 
 namespace h5jet::dataset {
+namespace {
+
+void tell_of_name_change(Context& context, void (DatasetIo::*tell)() noexcept) {
+  if (!context.saw_virtual_dataset()) return;
+  for (const catalog::DatasetPtr& dataset : context.catalog().datasets()) {
+    if (const std::shared_ptr<DatasetIo> io = dataset->io; io && !dataset->handles.empty()) (*io.*tell)();
+  }
+}
+
+}  // namespace
 
 void file_opened(Context& context, void* file, hid_t fapl) noexcept {
   if (context.catalog().file_of_handle(file)) return;
@@ -67,14 +77,12 @@ void reclaiming_started(Context& context, void* file) noexcept {
   if (const std::shared_ptr<catalog::File> entry = context.catalog().file_of_handle(file)) entry->reuses_holes = true;
 }
 
-void before_link_change(Context& context) {
-  if (!context.saw_virtual_dataset()) return;
-  for (const catalog::DatasetPtr& dataset : context.catalog().datasets()) {
-    if (const std::shared_ptr<DatasetIo> io = dataset->io; io && !dataset->handles.empty()) io->before_link_change();
-  }
-}
+void before_link_change(Context& context) { tell_of_name_change(context, &DatasetIo::before_link_change); }
+
+void before_unmount(Context& context) { tell_of_name_change(context, &DatasetIo::before_mount_change); }
 
 void before_mount(Context& context, const host::Object& parent, void* child) {
+  tell_of_name_change(context, &DatasetIo::before_mount_change);
   for (const host::Object& side : {parent, context.object(child, H5I_FILE)}) {
     if (!can_ask_file_of(context, side)) continue;
     if (const std::optional<unsigned long> number = side.file_number()) context.catalog().note_mounted(*number);

@@ -5,6 +5,7 @@ namespace h5jet::vol {
 
 herr_t group_specific(Connector& c, void* object, H5VL_group_specific_args_t* args, hid_t dxpl, void** request) {
   const auto native = [&] { return c.native().group_cls.specific(object, args, dxpl, request); };
+  if (args->op_type == H5VL_GROUP_UNMOUNT && !c.attempt(dataset::before_unmount)) return -1;
   if (args->op_type != H5VL_GROUP_MOUNT) {
     return c.forward(Family::kGroupSpecific, args->op_type, object, H5I_GROUP, native);
   }

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <memory>
+#include <string>
 
 #include "connector/dataset/conversions.h"
 #include "connector/describe/selection.h"
@@ -22,8 +23,9 @@ class VirtualIo final : public DatasetIo {
   void invalidate() noexcept override {}  // only its sources cache anything
   [[nodiscard]] bool has_sources() const override { return true; }
 
-  bool after_resize(const hsize_t* /*extent*/) noexcept override { return false; }
+  bool after_resize(const hsize_t* extent) noexcept override;
   void before_link_change() noexcept override;
+  void before_mount_change() noexcept override;
   bool closed() noexcept override;
   bool is_irreplaceable() noexcept override { return true; }
 
@@ -48,6 +50,7 @@ class VirtualIo final : public DatasetIo {
   bool prepare_sources_for_write(const Request& request, Reason reason);
   void note_native_calls(const NativeCalls& calls);
   void hand_over_sources() noexcept;
+  void leave_to_hdf5() noexcept;
 
   Context& context_;
   const catalog::Dataset& dataset_;
@@ -59,7 +62,8 @@ class VirtualIo final : public DatasetIo {
 
   std::unique_ptr<Served> served_;  // from the time that the mappings are described
   std::optional<Reason> refuses_everything_;
-  unsigned refusals_in_a_row_ = 0;  // of reads that had begun to open sources
+  std::optional<std::string> lost_file_;  // of a source that HDF5 could not take over, because its name had gone
+  unsigned refusals_in_a_row_ = 0;        // of reads that had begun to open sources
 };
 
 }  // namespace h5jet::dataset

@@ -497,18 +497,52 @@ def test_a_source_stays_the_same_dataset_when_its_link_changes(compare, change, 
     assert compare(change_a_link_after_a_read, change, then).stats["reads_served"] > 0
 
 
-def replace_a_source_after_a_read():
-    with h5py.File(write_stack()) as f:
+def change_a_mount_after_a_read(change, mode):
+    for number, path in enumerate(["parent.h5", "child.h5"]):
+        with h5py.File(path, "w") as f:
+            write_source(f, "point/x", values(number))
+            write_source(f, "x", values(number + 2))
+            stack(f, [(".", "point/x"), (".", "x")])
+    with h5py.File("parent.h5", mode) as parent, h5py.File("child.h5", mode) as child:
+        steps = [
+            lambda: libhdf5.call("H5Fmount", parent, "point", child, libhdf5.H5P_DEFAULT),
+            lambda: libhdf5.call("H5Funmount", parent, "point"),
+        ]
+        datasets = [parent["v"], child["v"]]
+        if change == "unmount":
+            steps.pop(0)()
+        results = [data[...] for data in datasets]
+        for step in steps:
+            step()
+            results += [data[selection] for data in datasets for selection in (..., results[0] % 5 == 0)]
+        return results
+
+
+@pytest.mark.parametrize("change", ["mount", "unmount"])
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_source_stays_the_same_dataset_when_a_mount_changes(compare, change, mode):
+    assert compare(change_a_mount_after_a_read, change, mode).stats["reads_served"] > 0
+
+
+def lose_a_source_after_a_read(change, then):
+    with h5py.File(write_stack(), "r+" if then else "r") as f:
         data = f["v"]
         before = data[...]
         write_part("new.h5", 9)
-        os.replace("new.h5", "0.h5")
+        os.replace("new.h5", "0.h5") if change == "replace" else os.remove("0.h5")
         assert_array_equal(data[...], before)
+        if then == "unlink":
+            f.create_group("other")
+            del f["other"]
+        elif then == "resize":
+            data.id.set_extent(data.shape)
         return outcome(lambda: data[before % 5 == 0])
 
 
-def test_a_native_call_never_reads_a_replaced_source(jet):
-    run = jet.call(replace_a_source_after_a_read)
+@pytest.mark.parametrize("change", ["replace", "remove"])
+@pytest.mark.parametrize("then", [None, "unlink", "resize"])
+def test_a_native_call_never_reads_a_replaced_source(jet, change, then):
+    run = jet.call(lose_a_source_after_a_read, change, then)
     if OPENS_SOURCE_FILES:
         assert run.stats["reads_served"] == 2
         assert '0.h5" was removed or replaced' in run.value
