@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "base/fork_gate.h"
 #include "base/once.h"
 #include "base/share.h"
 #include "engine/exec/signals_blocked.h"
@@ -26,8 +27,11 @@ void abandon_in_child() {
 
 [[gnu::constructor]] void abandon_at_fork() { pthread_atfork(nullptr, nullptr, abandon_in_child); }
 
-void release_until_done(cache::Cache& cache) {
+void release_until_done(cache::Cache& cache, ForkGuard::Ticket ticket) {
   using Clock = std::chrono::steady_clock;
+  {
+    const ForkGuard started(std::move(ticket));
+  }
   pthread_setname_np(pthread_self(), "h5jet-idle");
   for (cache::Cache::Time closed_at = Clock::now();;) {
     std::this_thread::sleep_until(std::max(closed_at + kIdleTime, Clock::now() + kShortestSleep));
@@ -56,7 +60,8 @@ void release_when_idle(Runtime& runtime, std::uint64_t stable_id) noexcept {
   if (cache.buffers().held_bytes() < kWorthReleasing || closes++ > 0) return;
   try {
     const SignalsBlocked blocked;
-    std::thread(release_until_done, std::ref(cache)).detach();
+    const ForkGuard starting;
+    std::thread(release_until_done, std::ref(cache), ForkGuard::Ticket()).detach();
   } catch (const std::exception&) {
     closes = 0;  // the next close tries again
   }
