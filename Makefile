@@ -106,11 +106,15 @@ lint: configure ## Run clang-format, the check of includes, clang-tidy, ruff and
 	mypy
 
 # Python is not instrumented, so the harness preloads the sanitizer's runtime into each process that loads h5jet.
-sanitize: $(MAIN_ENV) ## Run the tests under the thread, address and undefined-behaviour sanitizers
+UNDER_ASAN := H5JET_BUILD=build-asan H5JET_PRELOAD=$(ENVS)/main/lib/libasan.so:$(ENVS)/main/lib/libstdc++.so
+.PHONY: sanitize-all
+sanitize: $(MAIN_ENV) ## Run the quick tests under the thread, address and undefined-behaviour sanitizers
 	cmake --workflow --preset tsan
 	cmake --workflow --preset asan
-	H5JET_BUILD=build-asan H5JET_PRELOAD=$(ENVS)/main/lib/libasan.so:$(ENVS)/main/lib/libstdc++.so \
-	  $(PYTHON) $(PYTEST) -m sanitize
+	$(UNDER_ASAN) $(PYTHON) $(PYTEST) -m 'sanitize and not slow'
+
+sanitize-all: sanitize ## The same, and the slow tests that are marked for the sanitizers
+	$(UNDER_ASAN) $(PYTHON) $(PYTEST) -m 'sanitize and slow'
 
 FUZZ_SECONDS ?= 600
 FUZZ_PROGRAMS := $(patsubst test/fuzz/%_fuzz.cc,%,$(wildcard test/fuzz/*_fuzz.cc))

@@ -1,4 +1,4 @@
-# One libFuzzer program for each *_fuzz.cc. Other builds only compile them, so that they are kept working and linted.
+# One libFuzzer program for each *_fuzz.cc. Ordinary builds only compile them, to keep them working and linted.
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
