@@ -78,7 +78,7 @@ void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept {
 
 void forget_descriptions(std::span<const catalog::DatasetPtr> datasets) noexcept {
   for (const catalog::DatasetPtr& dataset : datasets) {
-    if (dataset->io && !dataset->io->is_dirty()) dataset->io.reset();
+    if (dataset->io && !dataset->io->outlasts_reload()) dataset->io.reset();
   }
 }
 

@@ -33,7 +33,7 @@ bool can_ask_file_of(const Context& context, const host::Object& object);
 
 void invalidate(std::span<const catalog::DatasetPtr> datasets) noexcept;
 
-// Drops the DatasetIo of those that are not dirty, so that their next use describes them again.
+// Drops the DatasetIo of those that can do without it, so that their next use describes them again.
 void forget_descriptions(std::span<const catalog::DatasetPtr> datasets) noexcept;
 
 // After a failed allocation: stores every chunk, and forgets and frees all that it can. It needs no memory itself.

@@ -73,6 +73,8 @@ class DatasetIo {
   // `extent` is null if the resize failed. False if this object no longer describes the dataset.
   virtual bool after_resize(const hsize_t* /*extent*/) noexcept { return true; }
   virtual void after_direct_write(const host::DirectWrite& /*write*/) noexcept {}
+  // Called before and after a call that may make HDF5 load the dataset again. False if a new object must describe it.
+  virtual bool outlasts_reload() noexcept { return is_dirty(); }
 
   // A link is about to be deleted or moved, in any file. Called only while a virtual dataset may be open.
   virtual void before_link_change() noexcept {}

@@ -41,6 +41,7 @@ SourceSet::~SourceSet() { close_all(); }
 SourceSet::State SourceSet::open(std::size_t mapping) {
   Binding& binding = bindings_[mapping];
   if (is_open(binding.source)) return State::kOpen;
+  if (binding.is_lost) return State::kLeftToHdf5;  // where `lost_file` stops the call
   const std::size_t name = description_.mappings[mapping].source;
   const Lookup& lookup = lookups_[name];
   if (lookup.call != call_ || (lookup.source && !is_open(lookup.source))) {
@@ -166,17 +167,26 @@ void SourceSet::note_native_call(const layout::Box& bounds, std::chrono::nanosec
   }
 }
 
-std::optional<std::string> SourceSet::replaced_file(const layout::Box& bounds) const {
+bool SourceSet::is_out_of_hdf5s_reach(const Binding& binding) const {
+  if (binding.is_lost) return true;
+  if (!is_open(binding.source) || binding.is_open_in_hdf5) return false;
+  const catalog::File& file = *binding.source->dataset->file;
+  return &file != parent_.file.get() &&
+         !is_same_file(file.description->descriptor,
+                       context_.native(binding.source->handle).object().file_name().c_str());
+}
+
+std::optional<std::string> SourceSet::lost_file(const layout::Box& bounds) const {
   std::vector<std::size_t> reached;
   description_.targets.find(bounds, reached);
   for (const std::size_t mapping : reached) {
-    const Binding& binding = bindings_[mapping];
-    if (!is_open(binding.source) || binding.is_open_in_hdf5 || binding.source->dataset->file == parent_.file) continue;
-    std::string name = context_.native(binding.source->handle).object().file_name();
-    if (!is_same_file(binding.source->dataset->file->description->descriptor, name.c_str())) return name;
+    if (is_out_of_hdf5s_reach(bindings_[mapping]))
+      return description_.sources[description_.mappings[mapping].source].file;
   }
   return std::nullopt;
 }
+
+bool SourceSet::has_lost_source() const { return std::ranges::any_of(bindings_, &Binding::is_lost); }
 
 bool SourceSet::has_writable_source() const {
   return std::ranges::any_of(open_, [&](const auto& each) {
@@ -191,13 +201,15 @@ bool SourceSet::is_near_descriptor_limit() const {
 
 void SourceSet::hand_over(hid_t type) noexcept {
   store_everything(context_);
-  close_all();
   const host::ErrorStackGuard error_guard(context_.h5());
   try {
+    for (const std::size_t mapping : opened_mappings_)
+      bindings_[mapping].is_lost = is_out_of_hdf5s_reach(bindings_[mapping]);
+    close_all();
     for (const std::size_t mapping : std::exchange(opened_mappings_, {})) {
       Binding& binding = bindings_[mapping];
       binding.was_opened = false;
-      if (host::count_descriptors().spare == 0) continue;
+      if (binding.is_lost || host::count_descriptors().spare == 0) continue;
       read_one_element(mapping, type);
       binding.is_open_in_hdf5 = true;
       if (!binding.first_native_call) binding.first_native_call = std::chrono::system_clock::now().time_since_epoch();

@@ -57,8 +57,10 @@ class SourceSet {
   void note_native_call(const layout::Box& bounds, std::chrono::nanoseconds time);
 
   // HDF5 opens a source by its name. So this gives the name of a file that a native call on the box would need, and
-  // that has been removed or replaced since h5jet opened it.
-  [[nodiscard]] std::optional<std::string> replaced_file(const layout::Box& bounds) const;
+  // that h5jet opened under a name that no longer leads to it.
+  [[nodiscard]] std::optional<std::string> lost_file(const layout::Box& bounds) const;
+  // Whether `hand_over` met such a file.
+  [[nodiscard]] bool has_lost_source() const;
   // A native call is sure to have reached this mapping.
   void note_opened_by_hdf5(std::size_t mapping) { bindings_[mapping].is_open_in_hdf5 = true; }
 
@@ -66,7 +68,8 @@ class SourceSet {
 
   // Whether HDF5 could run out of descriptors, so that it matters which sources it has open.
   [[nodiscard]] bool is_near_descriptor_limit() const;
-  // Closes every source, and has HDF5 open those that it would have open on stock, in the same order.
+  // Closes every source, and has HDF5 open those that it would have open on stock, in the same order. The mappings of
+  // a lost file are left out, and stay lost.
   void hand_over(hid_t type) noexcept;
 
  private:
@@ -78,6 +81,7 @@ class SourceSet {
     layout::Hyperslab whole_source;  // at the extent that it first had, if the mapping selects all of it
     bool was_opened = false;
     bool is_open_in_hdf5 = false;
+    bool is_lost = false;  // neither h5jet nor HDF5 has the source that stock HDF5 would have
     std::optional<std::chrono::nanoseconds> first_native_call;
   };
 
@@ -90,6 +94,7 @@ class SourceSet {
   State look_up(std::size_t name);
   SourcePtr adopt(void* handle, const describe::SourceName& name);
   [[nodiscard]] bool may_differ_from_hdf5(const Binding& binding, const Source* found) const;
+  [[nodiscard]] bool is_out_of_hdf5s_reach(const Binding& binding) const;
   void close_all() noexcept;
   void close(Source& source) noexcept;
   void read_one_element(std::size_t mapping, hid_t type) const;

@@ -63,11 +63,6 @@ std::optional<std::set<std::size_t>> mappings_reached(const host::Api& h5, const
   return reached;
 }
 
-[[noreturn]] void fail_for_lost_source(const std::string& file) {
-  throw Error("h5jet cannot pass this call to HDF5, because the source file \"" + file +
-              "\" was removed or replaced after it was read; open the virtual dataset again");
-}
-
 }  // namespace
 
 struct VirtualIo::Served {
@@ -95,16 +90,14 @@ VirtualIo::VirtualIo(Context& context, const catalog::Dataset& dataset, hid_t dc
   context.h5().H5Pget_virtual_count(dcpl, &mapping_count_);
 }
 
-// With sources still open, this is a refresh or the like, and the dataset stays open. HDF5 must then have the
-// sources that it has on stock: H5Drefresh, for one, reloads only those.
-VirtualIo::~VirtualIo() {
-  if (served_ && !dataset_.handles.empty() && !context_.is_closing()) hand_over_sources();
-}
+VirtualIo::~VirtualIo() = default;
 
-// The mappings are described anew, unless this object must remember a lost source.
-bool VirtualIo::after_resize(const hsize_t* /*extent*/) noexcept {
+// HDF5 keeps its sources open through a resize, and through most refreshes. A new object would not know that, and would
+// look them up by name. Nor would it know of a lost source. A refresh that does close the dataset ends in `closed`.
+bool VirtualIo::outlasts_reload() noexcept {
+  if (dataset_.handles.empty()) return false;
   leave_to_hdf5();
-  return lost_file_.has_value();
+  return refuses_everything_.has_value();
 }
 
 bool VirtualIo::closed() noexcept {
@@ -120,25 +113,17 @@ void VirtualIo::before_link_change() noexcept {
   if (is_writable || (served_ && served_->sources.has_writable_source())) leave_to_hdf5();
 }
 
-void VirtualIo::before_mount_change() noexcept {
-  if (!refuses_everything_ && (served_ || early_calls_)) leave_to_hdf5();
-}
-
-// From now on only HDF5 knows which dataset each mapping leads to.
+// From now on only HDF5 knows which dataset each mapping leads to, unless no call has reached one yet.
 void VirtualIo::leave_to_hdf5() noexcept {
-  if (served_) hand_over_sources();
-  served_.reset();
+  if (refuses_everything_ || (!served_ && !early_calls_)) return;
   refuses_everything_ = Reason::virtual_dataset;
+  if (!served_) return;
+  hand_over_sources();
+  if (!served_->sources.has_lost_source()) served_.reset();
 }
 
-// HDF5 opens sources by name, so it would take another file, or none, for one that has been replaced or removed.
 void VirtualIo::hand_over_sources() noexcept {
   const host::ErrorStackGuard error_guard(context_.h5());
-  try {
-    lost_file_ = served_->sources.replaced_file(served_->description.grid.box_of(0));
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): most likely every file is still there
-  }
-  if (lost_file_) return;
   served_->sources.hand_over(host::Id(context_.h5(), context_.native(dataset_.handles.front()).type()).get());
 }
 
@@ -230,7 +215,6 @@ std::optional<Reason> VirtualIo::transfer(const Request& request) {
 }
 
 void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
-  if (lost_file_) fail_for_lost_source(*lost_file_);
   const bool writes = request.direction == Direction::kWrite;
   if (writes) {
     if (!context_.write_behind().empty()) secure_room_before_native_write(context_, *dataset_.file, request);
@@ -246,7 +230,6 @@ void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
   note_native_calls({.bounds = bounds_of(context_.h5(), request.file_space),
                      .time = std::chrono::system_clock::now().time_since_epoch()});
   if (served_ && served_->sources.is_near_descriptor_limit()) hand_over_sources();
-  if (lost_file_) fail_for_lost_source(*lost_file_);
 }
 
 // Stock HDF5 would still have the old file open. It would now take the new one, or give fill values.
@@ -256,7 +239,11 @@ void VirtualIo::check_source_files(const Request& request) {
   const layout::Grid& grid = served_->description.grid;
   const std::optional<layout::Box> bounds = bounds_of(h5, request.file_space);
   const layout::Box reach = bounds && bounds->rank == grid.rank() ? *bounds : grid.box_of(0);
-  if (const std::optional<std::string> name = served_->sources.replaced_file(reach)) fail_for_lost_source(*name);
+  if (const std::optional<std::string> name = served_->sources.lost_file(reach)) {
+    throw Error("h5jet cannot pass this call to HDF5, because the source file \"" + *name +
+                "\" was removed or replaced after it was read, or the working folder has changed; open the virtual "
+                "dataset again");
+  }
   describe::Selections selections;
   if (!describe::describe_selections(h5, grid, request.file_space, request.memory_space, selections) ||
       !selections.file.is_box || !describe::is_projected_plainly(h5, request.file_space)) {

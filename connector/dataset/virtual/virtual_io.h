@@ -4,7 +4,6 @@
 
 #include <chrono>
 #include <memory>
-#include <string>
 
 #include "connector/dataset/conversions.h"
 #include "connector/describe/selection.h"
@@ -23,9 +22,10 @@ class VirtualIo final : public DatasetIo {
   void invalidate() noexcept override {}  // only its sources cache anything
   [[nodiscard]] bool has_sources() const override { return true; }
 
-  bool after_resize(const hsize_t* extent) noexcept override;
+  bool after_resize(const hsize_t* /*extent*/) noexcept override { return outlasts_reload(); }
+  bool outlasts_reload() noexcept override;
   void before_link_change() noexcept override;
-  void before_mount_change() noexcept override;
+  void before_mount_change() noexcept override { leave_to_hdf5(); }
   bool closed() noexcept override;
   bool is_irreplaceable() noexcept override { return true; }
 
@@ -62,8 +62,7 @@ class VirtualIo final : public DatasetIo {
 
   std::unique_ptr<Served> served_;  // from the time that the mappings are described
   std::optional<Reason> refuses_everything_;
-  std::optional<std::string> lost_file_;  // of a source that HDF5 could not take over, because its name had gone
-  unsigned refusals_in_a_row_ = 0;        // of reads that had begun to open sources
+  unsigned refusals_in_a_row_ = 0;  // of reads that had begun to open sources
 };
 
 }  // namespace h5jet::dataset
