@@ -49,6 +49,8 @@ class DatasetIo {
 
   // Whether HDF5 reaches other datasets through this one, with no callback.
   [[nodiscard]] virtual bool has_sources() const { return false; }
+  // For one that has: HDF5 is about to use it as the source of another. Throws Error if that would miss its data.
+  virtual void before_nested_transfer() {}
 
   // Null unless the engine can read its elements. Valid for as long as this object.
   virtual ArraySource* as_source() { return nullptr; }

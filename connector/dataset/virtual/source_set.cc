@@ -36,7 +36,10 @@ SourceSet::SourceSet(Context& context, const catalog::Dataset& parent, const des
       bindings_(description.mappings.size()),
       lookups_(description.sources.size()) {}
 
-SourceSet::~SourceSet() { close_all(); }
+SourceSet::~SourceSet() {
+  close_all();
+  close_virtual_sources();
+}
 
 SourceSet::State SourceSet::open(std::size_t mapping) {
   Binding& binding = bindings_[mapping];
@@ -64,10 +67,29 @@ SourceSet::State SourceSet::look_up(std::size_t name) {
   }
   const host::ErrorStackGuard error_guard(context_.h5());
   const SourceOpener::Opened opened = opener_.open(wanted);
+  if (opened.handle != nullptr && keep_if_virtual(opened.handle)) return State::kLeftToHdf5;
   SourcePtr source = opened.handle != nullptr ? adopt(opened.handle, wanted) : nullptr;
   if (!source && !opened.is_missing) return State::kLeftToHdf5;
   lookups_[name] = {.source = std::move(source), .call = call_};
   return opened.is_missing ? State::kMissing : State::kOpen;
+}
+
+// This makes no cycle of handles: the call now goes native, and a source that is warned of that opens nothing more.
+bool SourceSet::keep_if_virtual(void* handle) {
+  try {
+    const catalog::DatasetPtr dataset = attach(context_, handle).dataset;
+    const bool is_kept = std::ranges::find(virtual_sources_, dataset, &Source::dataset) != virtual_sources_.end();
+    if (is_kept || dataset.get() == &parent_ || !io_of(context_, *dataset)->has_sources()) return false;
+    virtual_sources_.push_back({.handle = handle, .dataset = dataset});
+    return true;
+  } catch (...) {
+    opener_.close(handle);
+    throw;
+  }
+}
+
+void SourceSet::before_native_transfer() {
+  for (const Source& source : virtual_sources_) io_of(context_, *source.dataset)->before_nested_transfer();
 }
 
 // Keeps one handle for each dataset. It keeps none for a virtual one, which could in turn keep the parent open.
@@ -159,6 +181,12 @@ void SourceSet::close_all() noexcept {
   in_other_files_.clear();
 }
 
+void SourceSet::close_virtual_sources() noexcept {
+  if (virtual_sources_.empty()) return;
+  const host::ErrorStackGuard error_guard(context_.h5());
+  for (const Source& source : std::exchange(virtual_sources_, {})) opener_.close(source.handle);
+}
+
 void SourceSet::note_native_call(const layout::Box& bounds, std::chrono::nanoseconds time) {
   std::vector<std::size_t> reached;
   description_.targets.find(bounds, reached);
@@ -167,26 +195,29 @@ void SourceSet::note_native_call(const layout::Box& bounds, std::chrono::nanosec
   }
 }
 
-bool SourceSet::is_out_of_hdf5s_reach(const Binding& binding) const {
+bool SourceSet::is_out_of_hdf5s_reach(std::size_t mapping) const {
+  const Binding& binding = bindings_[mapping];
   if (binding.is_lost) return true;
   if (!is_open(binding.source) || binding.is_open_in_hdf5) return false;
   const catalog::File& file = *binding.source->dataset->file;
-  return &file != parent_.file.get() &&
-         !is_same_file(file.description->descriptor,
-                       context_.native(binding.source->handle).object().file_name().c_str());
+  const bool is_through_mount = name_of(mapping).is_in_same_file() && context_.catalog().is_mounted(file.number);
+  if (&file == parent_.file.get() || is_through_mount) return false;
+  const std::string name = context_.native(binding.source->handle).object().file_name();
+  return !is_same_file(file.description->descriptor, name.c_str());
 }
 
 std::optional<std::string> SourceSet::lost_file(const layout::Box& bounds) const {
   std::vector<std::size_t> reached;
   description_.targets.find(bounds, reached);
   for (const std::size_t mapping : reached) {
-    if (is_out_of_hdf5s_reach(bindings_[mapping]))
-      return description_.sources[description_.mappings[mapping].source].file;
+    if (is_out_of_hdf5s_reach(mapping)) return name_of(mapping).file;
   }
   return std::nullopt;
 }
 
-bool SourceSet::has_lost_source() const { return std::ranges::any_of(bindings_, &Binding::is_lost); }
+bool SourceSet::matters_after_hand_over() const {
+  return !virtual_sources_.empty() || std::ranges::any_of(bindings_, &Binding::is_lost);
+}
 
 bool SourceSet::has_writable_source() const {
   return std::ranges::any_of(open_, [&](const auto& each) {
@@ -203,8 +234,7 @@ void SourceSet::hand_over(hid_t type) noexcept {
   store_everything(context_);
   const host::ErrorStackGuard error_guard(context_.h5());
   try {
-    for (const std::size_t mapping : opened_mappings_)
-      bindings_[mapping].is_lost = is_out_of_hdf5s_reach(bindings_[mapping]);
+    for (const std::size_t mapping : opened_mappings_) bindings_[mapping].is_lost = is_out_of_hdf5s_reach(mapping);
     close_all();
     for (const std::size_t mapping : std::exchange(opened_mappings_, {})) {
       Binding& binding = bindings_[mapping];

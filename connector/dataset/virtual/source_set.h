@@ -53,14 +53,14 @@ class SourceSet {
   // The likely source of a mapping that no call has reached yet. Null if that would take a file that is not open.
   const Source* open_ahead(std::size_t mapping);
 
+  // Warns the sources that are themselves virtual. Throws Error if one of them has lost a file.
+  void before_native_transfer();
   // A native call from that time on may have made HDF5 open the sources of the mappings that a box reaches.
   void note_native_call(const layout::Box& bounds, std::chrono::nanoseconds time);
 
   // HDF5 opens a source by its name. So this gives the name of a file that a native call on the box would need, and
   // that h5jet opened under a name that no longer leads to it.
   [[nodiscard]] std::optional<std::string> lost_file(const layout::Box& bounds) const;
-  // Whether `hand_over` met such a file.
-  [[nodiscard]] bool has_lost_source() const;
   // A native call is sure to have reached this mapping.
   void note_opened_by_hdf5(std::size_t mapping) { bindings_[mapping].is_open_in_hdf5 = true; }
 
@@ -68,9 +68,13 @@ class SourceSet {
 
   // Whether HDF5 could run out of descriptors, so that it matters which sources it has open.
   [[nodiscard]] bool is_near_descriptor_limit() const;
-  // Closes every source, and has HDF5 open those that it would have open on stock, in the same order. The mappings of
-  // a lost file are left out, and stay lost.
+  // Closes every source but the virtual ones, and has HDF5 open those that it would have open on stock, in the same
+  // order. The mappings of a lost file are left out, and stay lost.
   void hand_over(hid_t type) noexcept;
+  // Whether it has lost or virtual sources, which native calls must still be checked for.
+  [[nodiscard]] bool matters_after_hand_over() const;
+  // For a refresh in a read-only file, which HDF5 does differently for a dataset that is open twice.
+  void close_virtual_sources() noexcept;
 
  private:
   using SourcePtr = std::shared_ptr<Source>;
@@ -93,8 +97,12 @@ class SourceSet {
 
   State look_up(std::size_t name);
   SourcePtr adopt(void* handle, const describe::SourceName& name);
+  bool keep_if_virtual(void* handle);
+  [[nodiscard]] const describe::SourceName& name_of(std::size_t mapping) const {
+    return description_.sources[description_.mappings[mapping].source];
+  }
   [[nodiscard]] bool may_differ_from_hdf5(const Binding& binding, const Source* found) const;
-  [[nodiscard]] bool is_out_of_hdf5s_reach(const Binding& binding) const;
+  [[nodiscard]] bool is_out_of_hdf5s_reach(std::size_t mapping) const;
   void close_all() noexcept;
   void close(Source& source) noexcept;
   void read_one_element(std::size_t mapping, hid_t type) const;
@@ -113,6 +121,7 @@ class SourceSet {
   std::unordered_map<const catalog::Dataset*, SourcePtr> open_;
   std::vector<SourcePtr> in_other_files_;                           // the open ones, in order
   std::unordered_map<std::string_view, SourcePtr> latest_in_file_;  // by the file's name in the mappings
+  std::vector<Source> virtual_sources_;  // never read; open so that their DatasetIo lasts as long as in HDF5
 };
 
 }  // namespace h5jet::dataset

@@ -63,6 +63,14 @@ std::optional<std::set<std::size_t>> mappings_reached(const host::Api& h5, const
   return reached;
 }
 
+void refuse_lost_sources(const SourceSet& sources, const layout::Box& reach) {
+  if (const std::optional<std::string> name = sources.lost_file(reach)) {
+    throw Error("h5jet cannot pass this call to HDF5, because the source file \"" + *name +
+                "\" was removed or replaced after it was read, or the working folder has changed; open the virtual "
+                "dataset again");
+  }
+}
+
 }  // namespace
 
 struct VirtualIo::Served {
@@ -97,6 +105,7 @@ VirtualIo::~VirtualIo() = default;
 bool VirtualIo::outlasts_reload() noexcept {
   if (dataset_.handles.empty()) return false;
   leave_to_hdf5();
+  if (served_ && !is_in_writable_file()) served_->sources.close_virtual_sources();
   return refuses_everything_.has_value();
 }
 
@@ -108,9 +117,13 @@ bool VirtualIo::closed() noexcept {
 void VirtualIo::before_link_change() noexcept {
   if (refuses_everything_ || (!served_ && !early_calls_)) return;
   const host::ErrorStackGuard error_guard(context_.h5());
+  if (is_in_writable_file() || (served_ && served_->sources.has_writable_source())) leave_to_hdf5();
+}
+
+bool VirtualIo::is_in_writable_file() const noexcept {
+  const host::ErrorStackGuard error_guard(context_.h5());
   const std::optional<unsigned> intent = context_.native(dataset_.handles.front()).file().intent();
-  const bool is_writable = (intent.value_or(describe::kWritable) & describe::kWritable) != 0;
-  if (is_writable || (served_ && served_->sources.has_writable_source())) leave_to_hdf5();
+  return (intent.value_or(describe::kWritable) & describe::kWritable) != 0;
 }
 
 // From now on only HDF5 knows which dataset each mapping leads to, unless no call has reached one yet.
@@ -119,7 +132,7 @@ void VirtualIo::leave_to_hdf5() noexcept {
   refuses_everything_ = Reason::virtual_dataset;
   if (!served_) return;
   hand_over_sources();
-  if (!served_->sources.has_lost_source()) served_.reset();
+  if (!served_->sources.matters_after_hand_over()) served_.reset();
 }
 
 void VirtualIo::hand_over_sources() noexcept {
@@ -223,6 +236,7 @@ void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
   commit_everything(context_, context_.native(request.handle).object());
   if (served_) check_source_files(request);
   if (writes && !prepare_sources_for_write(request, reason)) context_.note_virtual_write();
+  if (served_) served_->sources.before_native_transfer();
   if (refuses_everything_) return;
 
   const host::ErrorStackGuard error_guard(context_.h5());
@@ -232,6 +246,14 @@ void VirtualIo::before_native_transfer(const Request& request, Reason reason) {
   if (served_ && served_->sources.is_near_descriptor_limit()) hand_over_sources();
 }
 
+// HDF5 shares one set of open sources between the program's handle and the outer dataset, and h5jet cannot see which
+// of them the outer one's calls open.
+void VirtualIo::before_nested_transfer() {
+  leave_to_hdf5();
+  if (!refuses_everything_) refuses_everything_ = Reason::virtual_dataset;
+  if (served_) refuse_lost_sources(served_->sources, served_->description.grid.box_of(0));
+}
+
 // Stock HDF5 would still have the old file open. It would now take the new one, or give fill values.
 void VirtualIo::check_source_files(const Request& request) {
   const host::Api& h5 = context_.h5();
@@ -239,11 +261,7 @@ void VirtualIo::check_source_files(const Request& request) {
   const layout::Grid& grid = served_->description.grid;
   const std::optional<layout::Box> bounds = bounds_of(h5, request.file_space);
   const layout::Box reach = bounds && bounds->rank == grid.rank() ? *bounds : grid.box_of(0);
-  if (const std::optional<std::string> name = served_->sources.lost_file(reach)) {
-    throw Error("h5jet cannot pass this call to HDF5, because the source file \"" + *name +
-                "\" was removed or replaced after it was read, or the working folder has changed; open the virtual "
-                "dataset again");
-  }
+  refuse_lost_sources(served_->sources, reach);
   describe::Selections selections;
   if (!describe::describe_selections(h5, grid, request.file_space, request.memory_space, selections) ||
       !selections.file.is_box || !describe::is_projected_plainly(h5, request.file_space)) {

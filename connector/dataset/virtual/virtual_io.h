@@ -21,6 +21,7 @@ class VirtualIo final : public DatasetIo {
   void before_native_transfer(const Request& request, Reason reason) override;
   void invalidate() noexcept override {}  // only its sources cache anything
   [[nodiscard]] bool has_sources() const override { return true; }
+  void before_nested_transfer() override;
 
   bool after_resize(const hsize_t* /*extent*/) noexcept override { return outlasts_reload(); }
   bool outlasts_reload() noexcept override;
@@ -49,6 +50,7 @@ class VirtualIo final : public DatasetIo {
   void check_source_files(const Request& request);
   bool prepare_sources_for_write(const Request& request, Reason reason);
   void note_native_calls(const NativeCalls& calls);
+  [[nodiscard]] bool is_in_writable_file() const noexcept;
   void hand_over_sources() noexcept;
   void leave_to_hdf5() noexcept;
 
