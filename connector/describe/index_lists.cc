@@ -1,6 +1,7 @@
 #include "connector/describe/index_lists.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "connector/host/shortcuts.h"
