@@ -33,6 +33,8 @@ class Hdf5ChunkSink final : public engine::ChunkSink {
 
   // Writes a chunk as the program would have without h5jet, so that it waits in HDF5's own cache.
   bool leave_in_hdf5_cache(layout::ChunkId chunk, ConstBytes data) noexcept;
+  // Whether it reaches past the extent, and the file has a version of it.
+  bool is_stored_edge(layout::ChunkId chunk) noexcept;
 
   // A program's direct write of `chunk` leaves a stale filter mask in the last look-up. Stock HDF5 would displace it by
   // storing other chunks later, but h5jet has committed those already. So this looks one of them up.

@@ -95,14 +95,23 @@ void ChunkedIo::discard() noexcept {
 // run now. No more than HDF5's share waits for such a file anyway, unless it is in this process's memory.
 void ChunkedIo::before_fork() noexcept {
   const catalog::File& file = *dataset_.file;
-  if (file.description->descriptor >= 0 && !file.writes.are_inherited())
-    context_.write_behind().commit_all_but(array_, stock_chunks_);
+  if (file.description->descriptor < 0 || file.writes.are_inherited()) return;
+  context_.write_behind().commit_all_but(array_, stock_chunks_);
+  // HDF5 reads the stored version of an edge chunk before it takes a new one. After the fork, either process may find
+  // that the other has reused that version's place in the file.
+  const auto needs_no_read = [&](const engine::DirtyChunk& chunk) { return !sink_.is_stored_edge(chunk.id()); };
+  if (!has_failed() && !array_.dirty().all_of(needs_no_read)) move_to_hdf5_cache();
 }
 
 // Puts the inherited chunks where stock HDF5 would have them.
 void ChunkedIo::after_fork_in_child() noexcept {
   if (dataset_.file->description->driver == describe::Driver::kCore || array_.dirty().size() > stock_chunks_) return;
   left_to_hdf5_ = Reason::forked;
+  move_to_hdf5_cache();
+}
+
+void ChunkedIo::move_to_hdf5_cache() noexcept {
+  hdf5_has_dirty_chunks_ = true;
   const auto hand_over = [&](engine::DirtyChunk& chunk) {
     return sink_.leave_in_hdf5_cache(chunk.id(), chunk.content().bytes());
   };

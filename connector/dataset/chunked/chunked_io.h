@@ -68,6 +68,7 @@ class ChunkedIo final : public DatasetIo, private ArraySource {
   [[nodiscard]] bool may_defer() const;
 
   void apply_chunk_cache() noexcept;
+  void move_to_hdf5_cache() noexcept;
   [[nodiscard]] bool belongs_to_parent() const;
   void notice(FileWatch::Change change) noexcept;
   [[nodiscard]] bool read_extent(layout::Coordinates& extent) const;
@@ -92,7 +93,7 @@ class ChunkedIo final : public DatasetIo, private ArraySource {
   RecentChunks recent_chunks_;  // of a SWMR reader, whose file may change between any two calls
   std::uint64_t virtual_writes_seen_ = context_.virtual_writes();
   FallbackBackoff backoff_;
-  bool hdf5_has_dirty_chunks_ = false;  // perhaps, in its own cache, since a native write
+  bool hdf5_has_dirty_chunks_ = false;  // perhaps, in its own cache, since a native write or a fork
 
   // Until a SWMR writer's first chunk has opened the index, HDF5 may evict the dataset's header, and so show readers an
   // extent whose chunks are still waiting.

@@ -79,6 +79,8 @@ std::optional<Reason> ChunkedIo::transfer(const Request& request) {
 }
 
 std::optional<Reason> ChunkedIo::before_plan(const layout::Plan& plan) {
+  // A child that only reads must not store what it has inherited in HDF5's cache.
+  if (hdf5_has_dirty_chunks_ && dataset_.file->writes.are_inherited()) return left_to_hdf5_ = Reason::forked;
   const bool stock_has_all = chunks_.swmr() == describe::Swmr::kReader && recent_chunks_.touch(plan, stock_chunks_);
   notice(freshness_.before_call({.only_chunk = plan.size() == 1 ? std::optional(plan.piece(0).chunk) : std::nullopt,
                                  .stock_chunks = stock_chunks_,

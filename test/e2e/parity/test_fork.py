@@ -95,6 +95,23 @@ def test_a_child_reads_what_was_written_before_the_fork(same):
     assert (run.stdout, run.stats["writes_served"]) == ("499500.0\n", 2)
 
 
+# The last chunk is an edge chunk. It has a version in the file, whose place the next process to store chunks reuses.
+REWRITTEN_EDGE = "d.resize((990,)); d[...] = noise(990); f.flush(); d[...] = np.arange(990.0)"
+
+
+def test_a_child_reads_an_edge_chunk_that_its_parent_has_stored_since(same):
+    parent = "d[...] = 3; f.flush(); d[...] = noise(990); f.close(); let_child_run()"
+    run = same(turns("small", "print(d[:].sum())", parent, level=1, before=REWRITTEN_EDGE), after=SUM)
+    assert (run.stdout, run.stats["writes_native"]) == ("489555.0\n", 0)
+
+
+def test_a_child_reads_an_edge_chunk_that_an_earlier_child_has_stored(same):
+    earlier = "\nif os.fork() == 0: d.id.get_num_chunks(); os._exit(0)\nos.wait()"
+    program = turns("small", "print(d[:].sum())", "let_child_run(); f.close()", 1, REWRITTEN_EDGE + earlier)
+    run = same(program, after=SUM)
+    assert (run.stdout, run.value, run.stats["writes_native"]) == ("489555.0\n", "489555.0\n", 0)
+
+
 @pytest.mark.parametrize("child", ["d.id.get_storage_size()", "d.id.close()"])
 def test_chunks_that_could_not_be_stored_before_the_fork_stay_the_parents(alone, child):
     """Another thread holds HDF5's lock until the fork is over, and the child then lets go of it."""
