@@ -24,6 +24,7 @@ class AddressTable {
 
   // For a dataset that is served only with a table. Counts `lookups` towards building it, and says if there is one.
   bool prepare(std::size_t lookups);
+  bool is_resident() { return current() != nullptr; }
 
   // Call whenever a chunk may have moved or the extent has changed.
   void drop() noexcept;

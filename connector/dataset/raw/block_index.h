@@ -20,6 +20,8 @@ class BlockIndex final : public engine::ChunkIndex {
 
   // Call before a read of `blocks` blocks. False if finding the chunks' addresses would cost more than it saves.
   bool prepare(std::size_t blocks) { return description_.contiguous_offset || table_.prepare(blocks); }
+  // False if the cache has evicted them since `prepare`.
+  bool has_addresses() { return description_.contiguous_offset || table_.is_resident(); }
   void forget_addresses() noexcept {
     table_.drop();
     prefetcher_.forget();

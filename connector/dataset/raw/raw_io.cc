@@ -167,7 +167,7 @@ std::optional<Reason> RawIo::transfer(const Request& request) {
     engine::ReadPart part{.array = array_, .scatter = scatter, .w0 = w0_};
     const std::optional<Reason> refusal = engine::read(context_.runtime(), {&part, 1});
     if (!refusal) after_read(part.tally, plan, box);
-    return refusal;
+    return refusal == Reason::bad_chunk && !index_.has_addresses() ? std::optional(Reason::budget) : refusal;
   };
   return run_plans(context_, grid(), selections, Direction::kRead, std::cref(read));
 }
