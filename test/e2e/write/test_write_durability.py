@@ -296,12 +296,17 @@ def fork_with_dirty_chunks(child):
 @pytest.mark.parametrize(
     "child", [child_reads, child_reads_natively, child_writes_another_file, child_deletes_in_another_file]
 )
-def test_a_child_reads_every_write_and_leaves_the_file_alone(jet, child):
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_child_reads_every_write_and_leaves_the_file_alone(jet, child, is_stored):
     jet.folder.mkdir()
-    path = blank(jet.folder / "a.h5")
+    path = jet.folder / "a.h5"
+    with h5py.File(path, "w") as f:
+        data = np.zeros_like(DATA) if is_stored else None
+        f.create_dataset("x", DATA.shape, DATA.dtype, data, chunks=CHUNKS, compression=1)
     run = jet.call(fork_with_dirty_chunks, child, options="budget=1MiB,threads=2")
     assert run.stderr == ""
-    assert (run.stats["writes_served"], run.stats["flushes"]) == (1, 4)
+    # With an edge chunk in the file, the parent hands its chunks to HDF5 at the fork.
+    assert (run.stats["writes_served"], run.stats["flushes"]) == (1, 0 if is_stored else 4)
     np.testing.assert_array_equal(run.value, DATA)
     np.testing.assert_array_equal(read_file(path), DATA)
 
