@@ -136,10 +136,7 @@ std::size_t Hdf5ChunkSink::replaced_size(layout::ChunkId chunk) noexcept {
 
 bool Hdf5ChunkSink::is_stored_edge(layout::ChunkId chunk) noexcept {
   const layout::Grid& grid = chunks_.description().grid;
-  const layout::Box box = grid.box_of(chunk);
-  bool is_edge = false;
-  for (int d = 0; d < box.rank; ++d) is_edge = is_edge || box.count[d] < grid.axis(d).chunk;
-  return is_edge && replaced_size(chunk) > 0;
+  return grid.elements_inside_extent(chunk) < grid.chunk_elements() && replaced_size(chunk) > 0;
 }
 
 bool Hdf5ChunkSink::leave_in_hdf5_cache(layout::ChunkId chunk, ConstBytes data) noexcept {

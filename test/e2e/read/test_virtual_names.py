@@ -23,9 +23,9 @@ def write_source(file, name, value):
     file.create_dataset(name, data=np.full((ROWS, COLUMNS), value, "i4"), chunks=(1, COLUMNS), compression=1)
 
 
-def write_file(path, value, name="x"):
+def write_file(path, value):
     with h5py.File(path, "w") as f:
-        write_source(f, name, value)
+        write_source(f, "x", value)
 
 
 class Program:
